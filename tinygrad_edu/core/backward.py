@@ -1,0 +1,193 @@
+"""Backpropagation: one loop over the graph, from the newest node to the oldest.
+
+A node is always newer than its inputs. So by the time that the loop reaches it, everything that
+used it has been visited, and its gradient is complete.
+
+Gradients are bare arrays, for speed. With `create_graph` they are Tensors instead: the same rules
+then record a graph of their own, which can be differentiated again.
+"""
+
+from collections.abc import Callable, Collection, Sequence
+from heapq import heappop, heappush
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from . import memory
+from .arrays import Value
+from .dtypes import BY_NUMPY
+from .node import Edge, Node
+from .rule import OUT, Rule
+from .summation import add_up
+from .tracked import Tracked
+
+Wrap: TypeAlias = Callable[..., Any]  # makes a Tensor of an array and a node
+
+
+@np.errstate(all="ignore")
+def backpropagate(
+    totals: dict[Node, Value],
+    targets: Collection[Node] | None,
+    retain_graph: bool,
+    create_graph: bool,
+    wrap: Wrap,
+) -> dict[Node, Value]:
+    """Walk back from the gradients in `totals`, which then gathers each node's gradient so far.
+
+    Return those of the leaves, and of other nodes that are `targets` or retain their gradient.
+    Given `targets`, follow only the edges that lead to them.
+    """
+    useful = None if targets is None else _leading_to(targets, totals)
+    queue: list[tuple[int, Node]] = []  # a heap, newest first. Leaves just wait in `totals`.
+    for node in totals:
+        if node.op is not None:
+            heappush(queue, (-node.time, node))
+    editable: set[Node] = set()  # whose total is known to share its memory with nothing
+    retained = {}
+
+    while queue:
+        node = heappop(queue)[1]
+        g = totals.pop(node)
+        if node.hooks:
+            g = _call_hooks(node, g, wrap)
+        if node.owner if targets is None else node in targets:
+            retained[node] = _copy(g)
+        edges = node.edges if useful is None else useful.get(node, ())
+        if edges is None:
+            raise RuntimeError(_USED_GRAPH.format(op=node.op))
+        if memory.latest_write > node.time:
+            _check_unchanged(node, edges)
+
+        holds_arrays = False
+        for parent, rule, saved in edges:
+            if create_graph:
+                saved = _with_history(node, rule, saved, wrap)
+            total = totals.get(parent)
+            is_first = total is None
+
+            # The chain rule: this input's share of g.
+            if rule.edits is None:
+                share = rule.derivative(g, *saved)
+            elif rule.edits == "g":
+                share = rule.derivative(g if node in editable and g.ndim else _copy(g), *saved)
+                editable.add(parent)
+            else:
+                if total is None:
+                    total = np.zeros(parent.shape, parent.dtype)
+                    total = wrap(total) if create_graph else total
+                elif parent not in editable or not total.ndim:
+                    total = _copy(total)
+                share, total = rule.derivative(g, total, *saved), None
+                editable.add(parent)
+            if share is None:  # a user's Function may give none
+                continue
+            if share.shape != parent.shape or share.dtype is not parent.dtype:
+                share = fit(share, parent)
+
+            # A value that was used twice gets the sum of both shares.
+            if total is not None:
+                totals[parent] = total + share
+            elif parent.op is not None:
+                totals[parent] = share
+                if is_first:
+                    heappush(queue, (-parent.time, parent))
+            elif rule.edits is None and (create_graph or share is g or share.base is not None):
+                totals[parent] = _copy(share)  # it will be a `.grad`, which owns its memory
+            else:
+                totals[parent] = share
+            if rule.holds_arrays:
+                holds_arrays = True
+
+        if holds_arrays and not retain_graph:
+            node.edges, node.inputs = None, ()
+
+    for leaf in totals:
+        if leaf.hooks:
+            totals[leaf] = _call_hooks(leaf, totals[leaf], wrap)
+    totals.update(retained)
+    return totals
+
+
+def fit(share: Value, node: Node) -> Value:
+    """Give a gradient its node's shape and dtype. Broadcasting used each element many times, so
+    the gradient is summed over the axes that it added or stretched."""
+    if share.dtype is node.dtype and share.shape == (1, *node.shape):  # a batch of one
+        return share[0].copy()
+    if isinstance(share, Tracked):
+        tensor: Any = share
+        if axes := _broadcast_axes(tensor.shape, node.shape):
+            tensor = tensor.sum(axes)
+        return tensor.reshape(node.shape).to(BY_NUMPY[node.dtype])
+    if axes := _broadcast_axes(share.shape, node.shape):
+        share = add_up(share, axes)
+    return share.reshape(node.shape).astype(node.dtype, copy=False)
+
+
+def _broadcast_axes(large: Sequence[int], small: Sequence[int]) -> tuple[int, ...]:
+    padded = (1,) * (len(large) - len(small)) + tuple(small)
+    return tuple([axis for axis, size in enumerate(large) if size != padded[axis]])
+
+
+def _copy(g: Value) -> Value:
+    return g.contiguous().clone() if hasattr(g, "clone") else np.array(g, order="C")
+
+
+def _check_unchanged(node: Node, edges: Sequence[Edge]) -> None:
+    for _, _, saved in edges:
+        for value in saved:
+            if type(value) is np.ndarray and memory.written_since(value, node.time):
+                raise RuntimeError(_CHANGED_VALUE.format(op=node.op, shape=value.shape))
+
+
+def _with_history(node: Node, rule: Rule, saved: Sequence[Value], wrap: Wrap) -> list[Value]:
+    """The saved arrays as the Tensors that they were, so that the rule is recorded too."""
+    values = list(saved)
+    for i, position in enumerate(rule.reads):
+        if type(values[i]) is np.ndarray:
+            values[i] = wrap(values[i], node if position == OUT else node.inputs[position])
+    return values
+
+
+def _call_hooks(node: Node, g: Value, wrap: Wrap) -> Value:
+    """A hook may keep or change what it gets and what it returns, so both are copies."""
+    is_tensor: bool = isinstance(g, Tracked)
+    tensor = _copy(g) if is_tensor else wrap(_copy(g))
+    for hook in list((node.hooks or {}).values()):
+        if (result := hook(tensor)) is not None:
+            if not isinstance(result, Tracked) or result._array.shape != node.shape:
+                raise RuntimeError(f"a hook must return None or a tensor of shape {node.shape}")
+            tensor = result
+    return _copy(fit(tensor if is_tensor else tensor._array, node))
+
+
+def _leading_to(
+    targets: Collection[Node], roots: Collection[Node]
+) -> dict[Node, Sequence[Edge] | None]:
+    """The nodes with a path to one of `targets`, each with its edges that are on such a path."""
+    oldest = min(target.time for target in targets)
+    seen, stack = set(roots), list(roots)
+    while stack:
+        for parent, _, _ in stack.pop().edges or ():
+            if parent not in seen and parent.time > oldest:
+                seen.add(parent)
+                stack.append(parent)
+    useful: dict[Node, Sequence[Edge] | None] = {}
+    for node in sorted(seen, key=lambda node: node.time):
+        if node.edges is None and node.time > oldest:
+            useful[node] = None  # freed, and it may have led there
+        elif edges := [e for e in node.edges or () if e[0] in useful or e[0] in targets]:
+            useful[node] = edges
+    return useful
+
+
+_USED_GRAPH = (
+    "backward reached a `{op}` that an earlier backward has already used and freed. If a tensor "
+    "is carried from one step to the next, such as a hidden state or a running total, cut its "
+    "history with `state = state.detach()`. To go through one graph twice, pass "
+    "retain_graph=True to the first backward."
+)
+_CHANGED_VALUE = (
+    "backward through `{op}` needs a value of shape {shape} that was since modified by an "
+    "inplace operation. Write `x = x + y` for `x += y`, or change a `clone()`. If an optimiser "
+    "changed it, call backward() before step()."
+)
