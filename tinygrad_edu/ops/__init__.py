@@ -1,0 +1,16 @@
+"""The primitive ops: each one's value and derivative, side by side.
+
+In every rule, `g` is the gradient of the op's result and `out` is that result. The engine undoes
+broadcasting, casts and sums; `tensors/` checks arguments and promotes dtypes. What is left here
+is the mathematics.
+"""
+
+from .activations import *
+from .arithmetic import *
+from .elementary import *
+from .indexing import *
+from .losses import *
+from .products import *
+from .reductions import *
+from .selection import *
+from .shape import *

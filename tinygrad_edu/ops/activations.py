@@ -1,0 +1,63 @@
+"""The functions that go between layers."""
+
+import numpy as np
+
+from ..core.arrays import Array, Axes, Value
+from ..core.op import op
+from ..core.summation import add_up
+from .elementary import exp
+from .reductions import sum
+from .selection import keep
+
+ONE = np.array(1, np.float32)  # NumPy takes longer to convert a Python 1 than to add it
+
+
+@op
+def sigmoid(x: Array) -> Value:
+    return np.reciprocal(np.exp(-x) + ONE)  # where exp overflows, 1 / inf is the right 0
+
+
+sigmoid.rule("x", "g · (out - out²)", lambda g, out: g * (out - out * out))
+
+
+@op
+def tanh(x: Array) -> Value:
+    return np.tanh(x)
+
+
+tanh.rule("x", "g · (1 - out²)", lambda g, out: g * (ONE - out * out))
+
+
+@op
+def relu(x: Array) -> Value:
+    return np.maximum(x, 0)
+
+
+relu.rule("x", "g where x > 0, else 0", lambda g, out: keep(g, out != 0))
+
+
+def _below_top(x: Array, axes: Axes) -> Value:
+    """x minus its largest element. Softmax is unchanged, and exp can no longer overflow."""
+    return np.subtract(x, np.maximum.reduce(x, axes, keepdims=True, initial=-np.inf), order="C")
+
+
+@op
+def softmax(x: Array, axes: Axes) -> Value:
+    out = np.exp(_below_top(x, axes))
+    out /= add_up(out, axes, True)
+    return out
+
+
+softmax.rule(
+    "x", "out · (g - Σ g · out)", lambda g, out, axes: out * (g - sum(g * out, axes, True))
+)
+
+
+@op
+def log_softmax(x: Array, axes: Axes) -> Value:
+    out = _below_top(x, axes)
+    out -= np.log(add_up(np.exp(out), axes, True))
+    return out
+
+
+log_softmax.rule("x", "g - exp(out) · Σ g", lambda g, out, axes: g - exp(out) * sum(g, axes, True))

@@ -1,0 +1,58 @@
+"""erf, which NumPy lacks, to the rounding of each float type. Both forms come from `math.erf`."""
+
+import functools
+import math
+
+import numpy as np
+
+from ..core.arrays import Array, Value
+
+LIMIT_32, LIMIT_64 = 4.5, 6.0  # beyond these, erf has rounded to ±1
+STEPS = 256  # table entries per unit of x
+
+
+def error_function(x: Array) -> Value:
+    return _from_tanh(x) if x.dtype == np.float32 else _from_table(x)
+
+
+def _from_tanh(x: Array) -> Value:
+    """erf(x) = tanh(x · p(x²)). tanh has erf's shape already, so a short polynomial will do."""
+    x = x.clip(-LIMIT_32, LIMIT_32)
+    square = x * x
+    first, second, *rest = _polynomial()
+    p = first * square + second
+    for coefficient in rest:  # Horner's scheme
+        p *= square
+        p += coefficient
+    p *= x
+    return np.tanh(p)
+
+
+@functools.cache
+def _polynomial() -> list[float]:
+    x = np.linspace(0.001, LIMIT_32, 400)
+    erf = np.array([math.erf(value) for value in x])
+    # An error in p reaches the result scaled by x · tanh', so the tails need little weight.
+    weight = x * (1 - erf * erf) / erf + 1e-5
+    return [float(c) for c in np.polyfit(x * x, np.arctanh(erf) / x, 6, w=weight)]
+
+
+def _from_table(x: Array) -> Value:
+    """Taylor's series in h = x - a, about the nearest point a of a table."""
+    size = np.minimum(np.abs(x), LIMIT_64)
+    nearest = np.rint(size * STEPS)
+    a = nearest / STEPS
+    h = size - a
+    # erf's derivatives are its slope times Hermite polynomials: H(n+1) = 2a·H(n) - 2n·H(n-1).
+    series, term, before, hermite = h, h, 0.0, 1.0
+    for n in range(1, 6):
+        before, hermite = hermite, 2 * a * hermite - 2 * (n - 1) * before
+        term = term * h / -(n + 1)
+        series = series + hermite * term
+    slope = 2 / math.sqrt(math.pi) * np.exp(-a * a)
+    return np.copysign(_table().take(nearest.astype(np.intp), mode="clip") + slope * series, x)
+
+
+@functools.cache
+def _table() -> Array:
+    return np.array([math.erf(i / STEPS) for i in range(int(LIMIT_64 * STEPS) + 1)])

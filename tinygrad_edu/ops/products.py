@@ -1,0 +1,54 @@
+"""Matrix products."""
+
+import math
+
+import numpy as np
+from numpy import ndarray
+
+from ..core.arrays import Array, Value
+from ..core.op import op
+
+
+def _product(a: Value, b: Value) -> Value:
+    """a @ b, by NumPy's quickest way if they are arrays."""
+    if type(a) is not ndarray:
+        return a @ b
+    if b.ndim > 2:
+        return np.matmul(a, b, order="C")
+    if a.ndim > 2:  # one large product is faster than many small ones
+        return _product(_rows(a), b).reshape(*a.shape[:-1], b.shape[1])
+    # dot starts sooner and is far faster for an outer product, but it clears its result first.
+    return a.dot(b) if a.size < 4096 or len(b) == 1 else a @ b
+
+
+def _rows(x: Value) -> Value:
+    """A batch of any shape as one matrix."""
+    return x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
+
+
+@op
+def matmul(a: Array, b: Array) -> Value:
+    """Both are matrices, or batches of them."""
+    return _product(a, b)
+
+
+matmul.rule("a", "g @ bᵀ", lambda g, b: _product(g, b.mT))
+matmul.rule("b", "aᵀ @ g", lambda g, a: _product(a.mT, g))
+
+
+@op
+def linear(x: Array, weight: Array, bias: Array | None) -> Value:
+    """x @ weightᵀ + bias"""
+    out = _product(x, weight.T)
+    if bias is not None:
+        out += bias[None] if out.ndim == 2 else bias  # quicker when NumPy need not broadcast
+    return out
+
+
+def _weight_gradient(g: Value, x: Value) -> Value:
+    return _product(g.T, x) if x.ndim == 2 else _product(_rows(g).T, _rows(x))
+
+
+linear.rule("x", "g @ weight", lambda g, weight: _product(g, weight))
+linear.rule("weight", "gᵀ @ x", _weight_gradient)
+linear.rule("bias", "g, summed over the batch", lambda g: g)  # the engine undoes broadcasts

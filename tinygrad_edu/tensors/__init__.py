@@ -1,0 +1,1 @@
+"""Tensor, and the functions on it by family. They check arguments and call `ops`."""

@@ -1,0 +1,142 @@
+"""Functions that build a new tensor by joining, repeating or rearranging others."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .. import ops
+from ..core.tracked import Tracked
+from .dims import Sizes, axes_of, axis_of, numpy_names, shape_of
+from .operands import array_of, promote
+
+if TYPE_CHECKING:
+    from .tensor import Tensor
+
+
+def _parts(tensors: Sequence[Tensor], name: str) -> Sequence[Tensor]:
+    if not isinstance(tensors, (list, tuple)):
+        raise TypeError(f"{name} takes a list of tensors, as in {name}([a, b])")
+    if not tensors:
+        raise RuntimeError(f"{name} needs at least one tensor")
+    return tensors if len({array_of(x).dtype for x in tensors}) == 1 else promote(*tensors)
+
+
+@numpy_names
+def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
+    """Join tensors end to end along an existing dimension."""
+    parts = _parts(tensors, "cat")
+    parts = [x for x in parts if x._array.shape != (0,)] or parts  # tensor([]) joins anything
+    first = parts[0]._array.shape
+    if not first:
+        raise RuntimeError("cat cannot join 0-d tensors. Use stack")
+    axis = axis_of(0 if first == (0,) else dim, len(first))
+    for shape in {x._array.shape for x in parts}:
+        others_differ = shape[:axis] != first[:axis] or shape[axis + 1 :] != first[axis + 1 :]
+        if others_differ or len(shape) != len(first):
+            raise RuntimeError(f"cat got shapes {first} and {shape}: only dim {dim} may differ")
+    result: Tensor = ops.cat(axis, *parts)
+    return result.contiguous()
+
+
+@numpy_names
+def stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
+    """Join tensors of one shape along a new dimension."""
+    parts = _parts(tensors, "stack")
+    first = parts[0]._array.shape
+    for x in parts:
+        if x._array.shape != first:
+            raise RuntimeError(f"stack needs equal shapes, but got {first} and {x._array.shape}")
+    result: Tensor = ops.stack(axis_of(dim, len(first) + 1), *parts)
+    return result
+
+
+def repeat(input: Tensor, *repeats: Sizes) -> Tensor:
+    """Tile the whole tensor, so many times along each dimension."""
+    counts = shape_of(repeats)
+    if len(counts) < input.ndim:
+        raise RuntimeError(
+            f"repeat needs a count for each dimension of {input.shape}: got {counts}"
+        )
+    pairs = list(zip(counts, (1,) * (len(counts) - input.ndim) + input.shape, strict=True))
+    spaced = input.reshape([n for _, size in pairs for n in (1, size)])
+    tiles = ops.copy(spaced.expand([n for pair in pairs for n in pair]), input._array.dtype, "C")
+    return ops.reshape(tiles, tuple(count * size for count, size in pairs))
+
+
+@numpy_names
+def repeat_interleave(input: Tensor, repeats: int | Tensor, dim: int | None = None) -> Tensor:
+    """Repeat each element, or each slice along `dim`, where it stands."""
+    if dim is None:
+        input, dim = input.reshape(-1), 0
+    counts = np.asarray(repeats._array if isinstance(repeats, Tracked) else repeats)
+    size = input.size(dim)
+    if counts.dtype.kind != "i" or counts.shape not in ((), (1,), (size,)) or (counts < 0).any():
+        raise RuntimeError(f"repeats must be one whole number, or {size} of them, and not negative")
+    return input.index_select(dim, input._wrap_indices(np.arange(size).repeat(counts.astype(int))))
+
+
+def flip(input: Tensor, *axes: Sizes, dims: Sequence[int] | None = None) -> Tensor:
+    """A copy, reversed along the given dimensions."""
+    named = shape_of(axes, dims)
+    return ops.flip(input, axes_of(named, array_of(input)) if named else ())
+
+
+def roll(input: Tensor, shifts: Sizes, dims: Sizes | None = None) -> Tensor:
+    """Shift along dimensions. What leaves one end comes back at the other."""
+    steps, axes = shape_of([shifts]), shape_of([() if dims is None else dims])
+    if not axes:
+        return ops.reshape(roll(input.reshape(-1), shifts, 0), input._array.shape)
+    if len(steps) != len(axes):
+        raise RuntimeError(f"roll needs one shift for each dimension, but got {shifts} for {dims}")
+    for step, dim in zip(steps, axes, strict=True):
+        size = input.size(dim)
+        wrapped = step % size if size else 0
+        input = cat(input.split([size - wrapped, wrapped], dim)[::-1], dim)
+    return input
+
+
+def _triangle(input: Tensor, diagonal: int, lower: bool) -> Tensor:
+    if array_of(input).ndim < 2:
+        raise RuntimeError(f"tril and triu need a matrix or a batch of them, not {input.shape}")
+    below = np.tri(input.size(-2), input.size(-1), diagonal if lower else diagonal - 1, bool)
+    return input.masked_fill(input._wrap(~below if lower else below), 0)
+
+
+def tril(input: Tensor, diagonal: int = 0) -> Tensor:
+    """The lower triangle of each matrix, with zeros above it."""
+    return _triangle(input, diagonal, lower=True)
+
+
+def triu(input: Tensor, diagonal: int = 0) -> Tensor:
+    """The upper triangle of each matrix, with zeros below it."""
+    return _triangle(input, diagonal, lower=False)
+
+
+def diag(input: Tensor, diagonal: int = 0) -> Tensor:
+    """The diagonal of a matrix, or the matrix that has a vector for its diagonal."""
+    if array_of(input).ndim not in (1, 2):
+        raise RuntimeError(f"diag needs a vector or a matrix, not {input.shape}")
+    row, column = max(-diagonal, 0), max(diagonal, 0)
+    if input.ndim == 2:
+        steps = np.arange(min(input.size(0) - row, input.size(1) - column))
+        return ops.index(input, (row + steps, column + steps))
+    steps, size = np.arange(len(input)), len(input) + abs(diagonal)
+    return ops.assign(input.new_zeros(size, size), (row + steps, column + steps), input)
+
+
+def meshgrid(
+    *tensors: Tensor | Sequence[Tensor], indexing: str | None = None
+) -> tuple[Tensor, ...]:
+    """Each vector spread over the grid that they span. "xy" swaps the first two dimensions."""
+    vectors = [x for group in tensors for x in (group if isinstance(group, Sequence) else [group])]
+    if indexing not in (None, "ij", "xy") or any(x.ndim > 1 for x in vectors):
+        raise RuntimeError('meshgrid takes vectors, and "ij" or "xy" for indexing')
+    shape = [x.numel() for x in vectors]
+    grids = [
+        x.reshape([n if axis == own else 1 for axis, n in enumerate(shape)]).expand(shape)
+        for own, x in enumerate(vectors)
+    ]
+    return tuple(x.transpose(0, 1) if indexing == "xy" and x.ndim > 1 else x for x in grids)

@@ -1,0 +1,170 @@
+"""Comparisons, logic and searches. None of these has a gradient."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .. import ops
+from ..core import dtypes
+from ..core.arrays import Value
+from .dims import axis_of
+from .operands import Operand, array_of, pair, promote
+
+if TYPE_CHECKING:
+    from .tensor import Tensor
+
+
+def require_mask(mask: Tensor, name: str) -> None:
+    if array_of(mask).dtype.kind != "b":
+        raise RuntimeError(f"{name} needs a bool mask, but got {mask.dtype}. Convert with .bool()")
+
+
+def _apply(function: Callable[..., Value], *operands: Value) -> Tensor:
+    result = ops.piecewise_constant(function, *operands)
+    array_of(result)  # it is no Tensor if no operand was
+    return result  # type: ignore[no-any-return]
+
+
+def eq(input: Operand, other: Operand) -> Tensor:
+    """input == other"""
+    return _apply(np.equal, *pair(input, other))
+
+
+def ne(input: Operand, other: Operand) -> Tensor:
+    """input != other"""
+    return _apply(np.not_equal, *pair(input, other))
+
+
+def lt(input: Operand, other: Operand) -> Tensor:
+    """input < other"""
+    return _apply(np.less, *pair(input, other))
+
+
+def le(input: Operand, other: Operand) -> Tensor:
+    """input <= other"""
+    return _apply(np.less_equal, *pair(input, other))
+
+
+def gt(input: Operand, other: Operand) -> Tensor:
+    """input > other"""
+    return _apply(np.greater, *pair(input, other))
+
+
+def ge(input: Operand, other: Operand) -> Tensor:
+    """input >= other"""
+    return _apply(np.greater_equal, *pair(input, other))
+
+
+def bitwise_and(input: Operand, other: Operand) -> Tensor:
+    """input & other"""
+    return _apply(np.bitwise_and, *pair(input, other))
+
+
+def bitwise_or(input: Operand, other: Operand) -> Tensor:
+    """input | other"""
+    return _apply(np.bitwise_or, *pair(input, other))
+
+
+def bitwise_xor(input: Operand, other: Operand) -> Tensor:
+    """input ^ other"""
+    return _apply(np.bitwise_xor, *pair(input, other))
+
+
+def logical_and(input: Operand, other: Operand) -> Tensor:
+    """Where both are nonzero."""
+    return _apply(np.logical_and, *pair(input, other))
+
+
+def logical_or(input: Operand, other: Operand) -> Tensor:
+    """Where either is nonzero."""
+    return _apply(np.logical_or, *pair(input, other))
+
+
+def bitwise_not(input: Tensor) -> Tensor:
+    """~input"""
+    return _apply(np.invert, input)
+
+
+def logical_not(input: Tensor) -> Tensor:
+    """Where the element is zero."""
+    return _apply(np.logical_not, input)
+
+
+def isnan(input: Tensor) -> Tensor:
+    """Where the element is NaN."""
+    return _apply(np.isnan, input)
+
+
+def isinf(input: Tensor) -> Tensor:
+    """Where the element is ±inf."""
+    return _apply(np.isinf, input)
+
+
+def isfinite(input: Tensor) -> Tensor:
+    """Where the element is neither NaN nor ±inf."""
+    return _apply(np.isfinite, input)
+
+
+def isclose(
+    input: Tensor, other: Tensor, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
+) -> Tensor:
+    """Where |input - other| ≤ atol + rtol · |other|."""
+    return _apply(lambda a, b: np.isclose(a, b, rtol, atol, equal_nan), *promote(input, other))
+
+
+def allclose(
+    input: Tensor, other: Tensor, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
+) -> bool:
+    """Whether `isclose` holds everywhere."""
+    return bool(isclose(input, other, rtol, atol, equal_nan)._array.all())
+
+
+def equal(input: Tensor, other: Tensor) -> bool:
+    """Whether both have the same shape and the same elements."""
+    return array_of(input).shape == array_of(other).shape and bool(eq(input, other)._array.all())
+
+
+def nonzero(input: Tensor, *, as_tuple: bool = False) -> Any:
+    """The indices of the nonzero elements: a row for each, or a tensor for each dimension."""
+    if as_tuple:
+        return tuple(input._wrap_indices(i) for i in np.atleast_1d(array_of(input)).nonzero())
+    return input._wrap_indices(np.argwhere(array_of(input)))
+
+
+def unique(
+    input: Tensor,
+    sorted: bool = True,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    dim: int | None = None,
+) -> Any:
+    """The distinct elements, or slices along `dim`, in order. On request, also where each of the
+    input's went, and how often each occurs."""
+    array = array_of(input)
+    axis = None if dim is None else axis_of(dim, array.ndim)
+    wanted: Any = dict(return_inverse=return_inverse, return_counts=return_counts)
+    found: Any = np.unique(array, axis=axis, equal_nan=False, **wanted)
+    if not (return_inverse or return_counts):
+        return input._wrap(np.ascontiguousarray(found))
+    values, *extras = found
+    if return_inverse:
+        extras[0] = extras[0].reshape(array.shape if dim is None else -1)
+    return (input._wrap(np.ascontiguousarray(values)), *map(input._wrap_indices, extras))
+
+
+def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Tensor:
+    """How often each of 0, 1, 2, ... occurs, or the sum of the weights that go with each."""
+    array = array_of(input)
+    if array.ndim != 1 or array.dtype.kind not in "iu" or (array < 0).any():
+        raise RuntimeError("bincount needs a 1-d tensor of integers, none of them negative")
+    if weights is None:
+        return input._wrap_indices(np.bincount(array.astype(np.intp), minlength=minlength))
+    if weights.shape != input.shape:
+        raise RuntimeError(f"bincount got {len(array)} values and weights of {weights.shape}")
+    if weights.dtype is not dtypes.float32:
+        weights = weights.double()
+    length = max(minlength, int(array.max()) + 1 if array.size else 0)
+    return ops.add_at(weights.new_zeros(length), (array.astype(np.intp),), weights)

@@ -1,0 +1,51 @@
+"""Python and NumPy data as a new array, with the dtype that PyTorch would choose."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from ..core import dtypes
+from ..core.arrays import Array
+from ..core.dtypes import NumpyType
+from ..core.tracked import Tracked
+from .operands import supported
+
+
+@np.errstate(all="ignore")
+def to_array(data: Any, kind: NumpyType | None) -> Array:
+    if isinstance(data, Tracked):
+        return np.array(data._array, kind)
+    if hasattr(data, "__array__"):
+        return supported(np.array(data, kind, order="C"))
+    found: set[NumpyType] = set()
+    plain = _unwrap(data, found)
+    if kind is None:
+        floats = [each for each in found if each.kind == "f"]
+        kind = functools.reduce(np.promote_types, floats or found or [dtypes.to_numpy(None)])
+    try:
+        return supported(np.array(plain, kind))
+    except OverflowError as error:
+        raise RuntimeError(f"a value does not fit in {kind}: {error}") from None
+    except ValueError as error:
+        if "inhomogeneous" in str(error):
+            raise ValueError("cannot make a tensor: the lists differ in length") from None
+        raise
+
+
+def _unwrap(data: Any, found: set[NumpyType]) -> Any:
+    """`data` with each tensor as an array. Adds the type of every number to `found`."""
+    if isinstance(data, (list, tuple, range)):
+        if set(map(type, data)) <= {float, int, bool}:  # the usual row, without a call per number
+            found.update(dtypes.number_type(kind()) for kind in set(map(type, data)))
+            return data
+        return [_unwrap(item, found) for item in data]
+    if isinstance(data, Tracked):  # in a list, a one-element tensor counts as a number
+        data = data._array.reshape(()) if data._array.size == 1 else data._array
+    if isinstance(data, (np.ndarray, np.generic)):
+        found.add(data.dtype)
+    elif isinstance(data, (float, int)):
+        found.add(dtypes.number_type(data))
+    else:
+        raise TypeError(f"a tensor holds numbers, not {type(data).__name__}")
+    return data

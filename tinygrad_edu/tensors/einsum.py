@@ -1,0 +1,98 @@
+"""Einstein summation, as a chain of batched matrix products. It needs no derivative of its own."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+
+from .. import ops
+from .operands import array_of, promote
+
+if TYPE_CHECKING:
+    from .tensor import Tensor
+
+Term: TypeAlias = "tuple[Tensor, str]"  # a tensor, and a label for each of its dimensions
+_LABELS = r"[a-zA-Z]*(\.\.\.)?[a-zA-Z]*"
+_UNNAMED = "αβγδεζηθικλμνξοπρστυφχψω"  # labels for the dimensions that "..." stands for
+
+
+def einsum(equation: str, *operands: Tensor | Sequence[Tensor]) -> Tensor:
+    """Multiply the operands, and sum over every label that the output does not have.
+
+    >>> tg.einsum("ij,j->i", tg.eye(2), tg.tensor([3.0, 4.0]))
+    tensor([3., 4.])
+    """
+    tensors = [x for group in operands for x in (group if isinstance(group, Sequence) else [group])]
+    inputs, output = _parse(equation, tensors)
+    sizes: dict[str, int] = {}
+    for x, labels in zip(tensors, inputs, strict=True):
+        for label, size in zip(labels, x.shape, strict=True):
+            if sizes.get(label, 1) == 1:
+                sizes[label] = size
+            elif size not in (1, sizes[label]):
+                name = "..." if label in _UNNAMED else label
+                raise RuntimeError(f"einsum got sizes {sizes[label]} and {size} for {name!r}")
+
+    terms = [
+        _diagonal(x.expand([sizes[label] for label in labels]), labels)
+        for x, labels in zip(promote(*tensors), inputs, strict=True)
+    ]
+    result = terms[0]
+    for i, term in enumerate(terms[1:], 2):
+        result = _contract(result, term, output + "".join(inputs[i:]), sizes)
+    return _arranged(result, output)
+
+
+def _parse(equation: str, tensors: list[Tensor]) -> tuple[list[str], str]:
+    left, arrow, output = equation.replace(" ", "").partition("->")
+    inputs = left.split(",")
+    if len(inputs) != len(tensors) or not all(re.fullmatch(_LABELS, s) for s in [*inputs, output]):
+        raise RuntimeError(f"{equation!r} is not an einsum equation for {len(tensors)} tensors")
+    most = 0
+    for i, (labels, x) in enumerate(zip(inputs, tensors, strict=True)):
+        unnamed = array_of(x).ndim - len(labels.replace("...", ""))
+        if unnamed < 0 or (unnamed and "..." not in labels):
+            raise RuntimeError(f"einsum got the labels {labels!r} for a tensor of {x.shape}")
+        inputs[i], most = labels.replace("...", _UNNAMED[:unnamed][::-1]), max(most, unnamed)
+    if not arrow:
+        output = "..." + "".join(sorted(c for c in left if c.isalpha() and left.count(c) == 1))
+    output = output.replace("...", _UNNAMED[:most][::-1])
+    if len(set(output)) < len(output) or not set(output) <= set("".join(inputs)):
+        raise RuntimeError(f"in {equation!r}, each output label must be an input's, and used once")
+    return inputs, output
+
+
+def _diagonal(x: Tensor, labels: str) -> Term:
+    """A label that one operand has twice, as in "ii", picks its diagonal."""
+    sizes = dict(zip(labels, x.shape, strict=True))
+    if len(sizes) == len(labels):
+        return x, labels
+    grid = dict(zip(sizes, np.indices(tuple(sizes.values()), sparse=True), strict=True))
+    return ops.index(x, tuple(grid[label] for label in labels)), "".join(sizes)
+
+
+def _arranged(term: Term, order: str) -> Tensor:
+    """The term with its dimensions in this order, and summed over the others."""
+    x, labels = term
+    if unwanted := [axis for axis, label in enumerate(labels) if label not in order]:
+        x, labels = x.sum(unwanted), "".join(label for label in labels if label in order)
+    return x.permute([labels.index(label) for label in order])
+
+
+def _contract(a: Term, b: Term, needed: str, sizes: dict[str, int]) -> Term:
+    batch = "".join(c for c in a[1] if c in b[1] and c in needed)
+    inner = "".join(c for c in a[1] if c in b[1] and c not in needed)
+    rows = "".join(c for c in a[1] if c not in b[1] and c in needed)
+    columns = "".join(c for c in b[1] if c not in a[1] and c in needed)
+
+    def matrices(term: Term, *groups: str) -> Tensor:
+        shape = [math.prod(sizes[label] for label in group) for group in groups]
+        return _arranged(term, "".join(groups)).reshape(shape)
+
+    product = matrices(a, batch, rows, inner) @ matrices(b, batch, inner, columns)
+    labels = batch + rows + columns
+    return product.reshape([sizes[label] for label in labels]), labels

@@ -1,0 +1,275 @@
+"""Functions that make a tensor from data, from a pattern or at random."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, TypedDict, Unpack
+
+import numpy as np
+
+from ..core import dtypes
+from ..core.arrays import Array, Shape
+from ..core.dtypes import NumpyType
+from .conversion import to_array
+from .devices import Device, require_cpu
+from .dims import Sizes, shape_of
+from .generator import Generator, default_generator
+from .operands import array_of, supported
+from .tensor import Tensor
+
+
+class Options(TypedDict, total=False):
+    """The keywords that every function here takes."""
+
+    dtype: dtypes.dtype | None
+    device: Device
+    requires_grad: bool
+    pin_memory: bool
+
+
+def _kind(options: Options, otherwise: NumpyType | None = None) -> NumpyType:
+    return dtypes.to_numpy(options.get("dtype"), otherwise)
+
+
+def _made(array: Array, options: Options) -> Tensor:
+    if not options:
+        return Tensor._wrap(array)
+    if unknown := options.keys() - Options.__optional_keys__:
+        raise TypeError(f"the argument {min(unknown)!r} is not supported")
+    require_cpu(options.get("device"))
+    return Tensor._wrap(array).requires_grad_(options.get("requires_grad", False))
+
+
+def _shape(sizes: Sequence[Any], size: Sequence[int] | None = None) -> Shape:
+    shape = shape_of(sizes, size)
+    if min(shape, default=0) < 0:
+        raise RuntimeError(f"a size cannot be negative, but got {shape}")
+    return shape
+
+
+def _like(input: Tensor, options: Options) -> Options:
+    return {**options, "dtype": options.get("dtype") or dtypes.BY_NUMPY[array_of(input).dtype]}
+
+
+def tensor(data: Any, **options: Unpack[Options]) -> Tensor:
+    """A tensor with a copy of `data`: a number, nested lists, an array or a tensor.
+
+    >>> tg.tensor([1.0, 2.0], requires_grad=True)
+    tensor([1., 2.], requires_grad=True)
+    """
+    return _made(to_array(data, _kind(options) if options.get("dtype") else None), options)
+
+
+def as_tensor(data: Any, dtype: dtypes.dtype | None = None, device: Device = None) -> Tensor:
+    """Like `tensor`, but it shares memory and keeps the history where it can."""
+    if isinstance(data, np.ndarray) and (dtype is None or data.dtype == dtypes.to_numpy(dtype)):
+        data = from_numpy(data)
+    if isinstance(data, Tensor):
+        return data.to(device=device, dtype=dtype)
+    return tensor(data, dtype=dtype, device=device)
+
+
+def from_numpy(ndarray: Array) -> Tensor:
+    """A tensor on the array's own memory."""
+    if not isinstance(ndarray, np.ndarray):
+        raise TypeError(f"from_numpy needs a NumPy array, not {type(ndarray).__name__}")
+    if min(ndarray.strides, default=0) < 0:
+        raise ValueError("a tensor cannot share a reversed array's memory. Pass array.copy()")
+    return Tensor._wrap(supported(ndarray.view(np.ndarray)))
+
+
+def is_tensor(obj: object) -> bool:
+    """Whether `obj` is a Tensor."""
+    return isinstance(obj, Tensor)
+
+
+def zeros(*sizes: Sizes, size: Sequence[int] | None = None, **options: Unpack[Options]) -> Tensor:
+    """A tensor of 0s."""
+    return _made(np.zeros(_shape(sizes, size), _kind(options)), options)
+
+
+def empty(*sizes: Sizes, size: Sequence[int] | None = None, **options: Unpack[Options]) -> Tensor:
+    """A tensor to fill later. It holds 0s, so that no run depends on old memory."""
+    return zeros(*sizes, size=size, **options)
+
+
+def ones(*sizes: Sizes, size: Sequence[int] | None = None, **options: Unpack[Options]) -> Tensor:
+    """A tensor of 1s."""
+    return _made(np.ones(_shape(sizes, size), _kind(options)), options)
+
+
+def full(size: Sequence[int], fill_value: float, **options: Unpack[Options]) -> Tensor:
+    """A tensor with one value everywhere."""
+    value = _number(fill_value)
+    filler = to_array(value, _kind(options, dtypes.number_type(value)))
+    return _made(np.full(_shape([size]), filler), options)
+
+
+def _number(value: Any) -> Any:
+    return value.item() if isinstance(value, (Tensor, np.generic)) else value
+
+
+def eye(n: int, m: int | None = None, **options: Unpack[Options]) -> Tensor:
+    """The identity matrix, with n rows and m columns."""
+    return _made(np.eye(n, m, dtype=_kind(options)), options)
+
+
+def arange(
+    start: float = 0, end: float | None = None, step: float = 1, **options: Unpack[Options]
+) -> Tensor:
+    """From `start` up to, but without, `end`. With one number, from 0 up to it."""
+    start, stop, step = map(_number, (0, start, step) if end is None else (start, end, step))
+    if step == 0 or not 0 <= (stop - start) / step < math.inf:
+        raise RuntimeError(f"arange cannot get from {start} to {stop} in steps of {step}")
+    kind = _kind(options, dtypes.number_type(start + stop + step))
+    steps = np.arange(math.ceil((stop - start) / step), dtype=np.int64)
+    return _made((start + step * steps).astype(kind, copy=False), options)
+
+
+def linspace(start: float, end: float, steps: int, **options: Unpack[Options]) -> Tensor:
+    """`steps` evenly spaced values from `start` to `end`, with both."""
+    return _made(np.linspace(float(start), float(end), steps).astype(_kind(options)), options)
+
+
+def _float_kind(options: Options) -> NumpyType:
+    if (kind := _kind(options)).kind != "f":
+        raise RuntimeError(f"rand and randn make floats, not {kind}. For integers, use randint")
+    return kind
+
+
+def rand(
+    *sizes: Sizes,
+    size: Sequence[int] | None = None,
+    generator: Generator | None = None,
+    **options: Unpack[Options],
+) -> Tensor:
+    """Random values, spread evenly over [0, 1)."""
+    shape = _shape(sizes, size)
+    values = (generator or default_generator).uniform(math.prod(shape), _float_kind(options))
+    return _made(values.reshape(shape), options)
+
+
+def randn(
+    *sizes: Sizes,
+    size: Sequence[int] | None = None,
+    generator: Generator | None = None,
+    **options: Unpack[Options],
+) -> Tensor:
+    """Random values from the normal distribution with mean 0 and variance 1."""
+    shape = _shape(sizes, size)
+    values = (generator or default_generator).normal(math.prod(shape), _float_kind(options))
+    return _made(values.reshape(shape), options)
+
+
+def randint(
+    low: Any = None,
+    high: Any = None,
+    size: Any = None,
+    *,
+    generator: Generator | None = None,
+    **options: Unpack[Options],
+) -> Tensor:
+    """Random integers from `low`, which may be left out for 0, up to but without `high`."""
+    given = [argument for argument in (low, high, size) if argument is not None]
+    if len(given) < 2 or not isinstance(given[-1], (tuple, list)):
+        raise TypeError("randint needs a tuple for its size, as in randint(0, 10, (3,))")
+    low, high = shape_of([0, *given[:-1]][-2:])
+    if low >= high:
+        raise RuntimeError(f"randint needs low < high, but got {low} and {high}")
+    shape = _shape(given[-1:])
+    values = (generator or default_generator).integers(math.prod(shape), high - low) + low
+    kind = _kind(options, dtypes.int64.numpy)
+    to_array([low, high - 1], kind)  # raises if the range does not fit
+    return _made(values.astype(kind, copy=False).reshape(shape), options)
+
+
+def randperm(n: int, *, generator: Generator | None = None, **options: Unpack[Options]) -> Tensor:
+    """The integers from 0 to n - 1, shuffled."""
+    order = (generator or default_generator).permutation(*_shape([n]))
+    return _made(order.astype(_kind(options, order.dtype), copy=False), options)
+
+
+def normal(
+    mean: Tensor | float = 0.0,
+    std: Tensor | float = 1.0,
+    size: Sequence[int] | None = None,
+    *,
+    generator: Generator | None = None,
+    **options: Unpack[Options],
+) -> Tensor:
+    """Random values from normal distributions. `mean` and `std` are tensors or numbers."""
+    tensors = [x for x in (mean, std) if isinstance(x, Tensor)]
+    if size is None:
+        if not tensors:
+            raise TypeError("normal needs a size, unless mean or std is a tensor")
+        size, options = sum(x.detach() for x in tensors).shape, _like(tensors[0], options)  # type: ignore[union-attr]
+    if not (as_tensor(std) >= 0).all():
+        raise RuntimeError("normal needs a std that is not negative")
+    noise = randn(size, generator=generator, dtype=options.get("dtype"))
+    return _made(noise.mul_(std).add_(mean)._array, options)
+
+
+def zeros_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
+    """`zeros` with the shape and dtype of `input`."""
+    return zeros(array_of(input).shape, **_like(input, options))
+
+
+def empty_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
+    """`empty` with the shape and dtype of `input`."""
+    return zeros_like(input, **options)
+
+
+def ones_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
+    """`ones` with the shape and dtype of `input`."""
+    return ones(array_of(input).shape, **_like(input, options))
+
+
+def full_like(input: Tensor, fill_value: float, **options: Unpack[Options]) -> Tensor:
+    """`full` with the shape and dtype of `input`."""
+    return full(array_of(input).shape, fill_value, **_like(input, options))
+
+
+def _laid_out_like(input: Tensor, options: Options) -> Tensor:
+    """Random values land in the order of memory, so the layout decides where each one goes."""
+    return Tensor._wrap(np.zeros_like(array_of(input.detach()), _float_kind(_like(input, options))))
+
+
+def rand_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
+    """`rand` with the shape and dtype of `input`."""
+    return _made(_laid_out_like(input, options).uniform_()._array, options)
+
+
+def randn_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
+    """`randn` with the shape and dtype of `input`."""
+    return _made(_laid_out_like(input, options).normal_()._array, options)
+
+
+def randint_like(
+    input: Tensor, low: int | None = None, high: int | None = None, **options: Unpack[Options]
+) -> Tensor:
+    """`randint` with the shape and dtype of `input`."""
+    return randint(low, high, array_of(input).shape, **_like(input, options))
+
+
+def manual_seed(seed: int) -> Generator:
+    """Start the global random stream from `seed`. The values are PyTorch's for that seed.
+
+    >>> _ = tg.manual_seed(0)
+    >>> tg.rand(2)
+    tensor([0.4963, 0.7682])
+    """
+    return default_generator.manual_seed(seed)
+
+
+def initial_seed() -> int:
+    """The seed that the global random stream started from."""
+    return default_generator.initial_seed()
+
+
+def get_rng_state() -> Tensor:
+    """The state of the global random stream, as a tensor of bytes."""
+    return default_generator.get_state()
+
+
+def set_rng_state(new_state: Tensor) -> None:
+    """Take the global random stream back to a state from `get_rng_state`."""
+    default_generator.set_state(new_state)

@@ -1,0 +1,128 @@
+"""Random numbers, drawn as PyTorch draws them on a CPU, so that a seed gives the same values."""
+
+from __future__ import annotations
+
+import math
+import os
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from ..core.arrays import Array, Value
+from ..core.dtypes import NumpyType
+from .devices import CPU, Device, require_cpu
+
+if TYPE_CHECKING:
+    from .tensor import Tensor
+
+# PyTorch's layout for a saved state, so that checkpoints can carry one in either direction.
+_STATE = np.dtype(
+    {
+        "names": ["seed", "left", "seeded", "next", "words", "spare", "has_spare"],
+        "formats": ["<u8", "<i4", "<i4", "<u8", ("<u8", 624), "<f8", "<i4"],
+        "offsets": [0, 8, 12, 16, 24, 5024, 5040],
+        "itemsize": 5056,
+    }
+)
+
+
+class Generator:
+    """A stream of random numbers from the Mersenne Twister. Pass one as `generator=` to leave the
+    global stream alone."""
+
+    device = CPU
+
+    def __init__(self, device: Device = None) -> None:
+        require_cpu(device)
+        self.manual_seed(67280421310721)
+
+    def manual_seed(self, seed: int) -> Self:
+        self._seed = int(seed) % 2**64
+        self._twister = np.random.RandomState(self._seed % 2**32)
+        self._spare: float | None = None  # normal values come in pairs
+        return self
+
+    def seed(self) -> int:
+        """Seed from the operating system, and return that seed."""
+        return self.manual_seed(int.from_bytes(os.urandom(8)))._seed
+
+    def initial_seed(self) -> int:
+        return self._seed
+
+    def get_state(self) -> Tensor:
+        from .tensor import Tensor
+
+        twister: Any = self._twister.get_state()
+        words, used, spare = twister[1], twister[2], self._spare
+        fields = (self._seed, 625 - used, 1, used, words, spare or 0, spare is not None)
+        state = np.zeros(1, _STATE)
+        for name, value in zip(_STATE.names or (), fields, strict=True):
+            state[name] = value
+        return Tensor._wrap(state.view(np.uint8))
+
+    def set_state(self, new_state: Tensor) -> Self:
+        raw = np.ascontiguousarray(new_state)
+        fits = raw.dtype == np.uint8 and raw.shape == (_STATE.itemsize,)
+        if not fits or not 1 <= (state := raw.view(_STATE)[0])["left"] <= 625:
+            raise RuntimeError("this is not a state that get_state or get_rng_state returned")
+        words = state["words"].astype(np.uint32)
+        self._twister.set_state(("MT19937", words, 625 - int(state["left"]), 0, 0.0))
+        self._seed = int(state["seed"])
+        self._spare = float(state["spare"]) if state["has_spare"] else None
+        return self
+
+    def bits32(self, count: int) -> Array:
+        return self._twister.randint(0, 2**32, count, np.uint32)
+
+    def bits64(self, count: int) -> Array:
+        return self._twister.randint(0, 2**64, count, np.uint64)  # two words, the high one first
+
+    def uniform(self, count: int, kind: NumpyType) -> Value:
+        """Values in [0, 1), each from as many low bits as the float type has digits."""
+        if kind == np.float32:
+            return (self.bits32(count) & (2**24 - 1)).view(np.int32).astype(kind) * 2.0**-24
+        return (self.bits64(count) & (2**53 - 1)).view(np.int64) * 2.0**-53
+
+    def normal(self, count: int, kind: NumpyType, in_blocks: bool = True) -> Array:
+        """Standard normal values, by the Box-Muller transform."""
+        if count >= 16 and in_blocks:
+            values: Array = self.uniform(count, kind)
+            whole = count - count % 16
+            values[:whole] = _blocks_of_normals(values[:whole])
+            if whole < count:
+                values[-16:] = _blocks_of_normals(self.uniform(16, kind))
+            return values
+        drawn = [] if self._spare is None else [self._spare]
+        pairs = self.uniform((count - len(drawn) + 1) // 2 * 2, np.dtype(np.float64))
+        cosines, sines = _box_muller(pairs[1::2], pairs[::2])
+        values = np.concatenate([drawn, np.column_stack([cosines, sines]).ravel()])
+        self._spare = float(values[count]) if len(values) > count else None
+        return values[:count].astype(kind)
+
+    def integers(self, count: int, span: int) -> Array:
+        """Values in [0, span)."""
+        bits = self.bits32(count) if span < 2**28 else self.bits64(count)
+        return (bits % span).astype(np.int64)
+
+    def permutation(self, n: int) -> Array:
+        """A Fisher-Yates shuffle. Each swap depends on the last, so only the draws are batched."""
+        order = list(range(n))
+        steps = self.bits32(max(n - 1, 0)) % np.arange(n, 1, -1)
+        for i, j in enumerate((steps + np.arange(len(steps))).tolist()):
+            order[i], order[j] = order[j], order[i]
+        return np.array(order, np.int64)
+
+
+def _box_muller(for_radius: Array, for_angle: Array) -> tuple[Array, Array]:
+    radius, angle = np.sqrt(-2 * np.log(1 - for_radius)), 2 * math.pi * for_angle
+    return radius * np.cos(angle), radius * np.sin(angle)
+
+
+def _blocks_of_normals(uniform: Array) -> Array:
+    """In each block of 16, the first 8 values give radii and the last 8 give angles."""
+    for_radius, for_angle = np.ascontiguousarray(uniform.reshape(-1, 2, 8).swapaxes(0, 1))
+    return np.concatenate(_box_muller(for_radius, for_angle), axis=1).ravel()
+
+
+default_generator = Generator()
+default_generator.seed()

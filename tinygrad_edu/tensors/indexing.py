@@ -1,0 +1,186 @@
+"""`x[key]`, `x[key] = values`, and the functions that pick or place elements by index."""
+
+from __future__ import annotations
+
+import operator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .. import ops
+from ..core.arrays import Array
+from ..core.tracked import Tracked
+from .dims import axis_of, numpy_names
+from .mutation import assign, view_by
+from .operands import Operand, array_of, converted
+
+if TYPE_CHECKING:
+    from .tensor import Tensor
+
+ALL = slice(None)
+
+
+def _parse(key: Any) -> tuple[ops.Key, bool]:
+    """The key as NumPy should see it, and whether it holds an array, which makes a copy."""
+    if type(key) is not tuple:
+        key = tuple(key) if _stands_for_tuple(key) else (key,)
+    parts, has_array = [], False
+    for part in key:
+        if type(part) is slice:
+            part = _parse_slice(part)
+        elif type(part) is not int and part is not None and part is not ...:
+            part = _parse_array(part)
+            has_array |= type(part) is np.ndarray
+        parts.append(part)
+    if not has_array and ... not in parts:
+        parts.append(...)  # so that NumPy gives a 0-d view, and not a scalar
+    return tuple(parts), has_array
+
+
+def _stands_for_tuple(key: Any) -> bool:
+    """As in PyTorch, x[[rows, columns]] means x[rows, columns]."""
+    nested = (list, tuple, range, slice, np.ndarray, Tracked, type(None), type(...))
+    return isinstance(key, tuple) or (
+        isinstance(key, list) and len(key) < 32 and any(isinstance(part, nested) for part in key)
+    )
+
+
+def _parse_slice(part: slice) -> slice:
+    if part.step is not None and part.step <= 0:
+        raise ValueError("a slice's step must be greater than 0. To reverse, use flip")
+    bounds = (part.start, part.stop, part.step)
+    if part == ALL:
+        return part
+    return slice(*[None if bound is None else operator.index(bound) for bound in bounds])
+
+
+def _parse_array(part: Any) -> int | Array:
+    # A copy, so that backward still has the index that was used.
+    array = np.array(part._array if isinstance(part, Tracked) else part, order="C")
+    if array.dtype.kind == "b" or (array.dtype == np.uint8 and not isinstance(part, np.generic)):
+        return array.astype(bool, copy=False)
+    if array.dtype.kind not in "iu" and (array.size or isinstance(part, Tracked)):
+        raise IndexError(f"an index must hold integers or bools, not {array.dtype}. Use .long()")
+    return array.astype(np.intp, copy=False) if array.ndim else int(array)
+
+
+def _without_integers(input: Tensor, key: ops.Key) -> tuple[Tensor, ops.Key]:
+    """Apply a mixed key's integers first, as PyTorch does. NumPy would treat them as arrays, and
+    give x[0, :, [1, 2]] transposed."""
+    if not any(type(part) is int for part in key):
+        return input, key
+    first: list[Any] = []
+    for part in key:
+        if type(part) is int or part is ...:
+            first.append(part)
+        elif part is not None:
+            first += [ALL] * (part.ndim if getattr(part, "dtype", None) == np.bool_ else 1)
+    return get(input, tuple(first)), tuple(part for part in key if type(part) is not int)
+
+
+def get(input: Tensor, key: Any) -> Tensor:
+    """input[key]: a view, unless the key holds a list, a mask or a tensor of indices."""
+    key, has_array = ((key, ...), False) if type(key) is int else _parse(key)
+    if not has_array:
+        return view_by(ops.index, input, key)
+    return ops.index(*_without_integers(input, key)).contiguous()
+
+
+def put(input: Tensor, key: Any, values: Operand) -> None:
+    """input[key] = values"""
+    key, has_array = _parse(key)
+    if has_array:
+        input, key = _without_integers(input, key)
+    source = converted(values, input)
+    while source.ndim and len(source) == 1:  # leading 1s need no place to go
+        source = ops.reshape(source, source._array.shape[1:])
+    assign(input, key, source)
+
+
+def along(indices: Array, axis: int) -> tuple[Array, ...]:
+    """The key that follows `indices` along one axis, and stays in place along the others."""
+    grid = np.indices(indices.shape, sparse=True)
+    return (*grid[:axis], indices.astype(np.intp, order="C"), *grid[axis + 1 :])
+
+
+def checked_indices(index: Tensor, size: int, name: str) -> Array:
+    """A copy of `index`. NumPy would count a negative one from the end, which here is a mistake."""
+    array = array_of(index)
+    if array.dtype.kind not in "iu":
+        raise RuntimeError(f"{name} needs integer indices, but got {index.dtype}. Use .long()")
+    if array.size and (array.min() < 0 or array.max() >= size):
+        wrong = array.min() if array.min() < 0 else array.max()
+        raise IndexError(f"{name} got index {wrong}, but expected 0 to {size - 1}")
+    return array.astype(np.intp, order="C")
+
+
+def _key_along(input: Tensor, dim: int, index: Tensor, name: str) -> tuple[Array, ...]:
+    shape, index_shape = array_of(input).shape or (1,), array_of(index).shape or (1,)
+    axis = axis_of(dim, len(shape))
+    if len(shape) != len(index_shape) or any(
+        size > shape[other] for other, size in enumerate(index_shape) if other != axis
+    ):
+        raise RuntimeError(
+            f"{name} got an index of shape {index_shape} for an input of shape {shape}. It needs "
+            f"as many dimensions, and none larger except dimension {dim}"
+        )
+    return along(np.atleast_1d(checked_indices(index, shape[axis], name)), axis)
+
+
+def _at_least_1d(input: Tensor) -> Tensor:
+    return input if input.ndim else input.reshape(1)
+
+
+@numpy_names
+def gather(input: Tensor, dim: int, index: Tensor) -> Tensor:
+    """For dim=1: out[i, j] = input[i, index[i, j]]."""
+    picked = ops.index(_at_least_1d(input), _key_along(input, dim, index, "gather"))
+    return picked if index.ndim else picked.reshape(())
+
+
+def _scattered(input: Tensor, index: Tensor, src: Operand | None) -> Tensor:
+    if src is None:
+        raise TypeError("scatter needs src or value")
+    values = converted(src, input)
+    if not values.ndim:
+        return values.expand(index.shape or (1,))
+    shape = index.shape or (1,)
+    if values.ndim != len(shape) or any(a < b for a, b in zip(values.shape, shape, strict=True)):
+        raise RuntimeError(f"scatter got a source of {values.shape} for an index of {index.shape}")
+    return values[tuple(slice(size) for size in shape)]
+
+
+@numpy_names
+def scatter(
+    input: Tensor,
+    dim: int,
+    index: Tensor,
+    src: Operand | None = None,
+    *,
+    value: float | None = None,
+) -> Tensor:
+    """A copy in which, for dim=1, out[i, index[i, j]] = src[i, j]."""
+    key = _key_along(input, dim, index, "scatter")
+    values = _scattered(input, index, value if src is None else src)
+    result = ops.assign(_at_least_1d(input), key, values)
+    return result if input.ndim else result.reshape(())
+
+
+@numpy_names
+def scatter_add(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
+    """A copy in which, for dim=1, out[i, index[i, j]] += src[i, j]."""
+    key = _key_along(input, dim, index, "scatter_add")
+    result = ops.add_at(_at_least_1d(input), key, _scattered(input, index, src))
+    return result if input.ndim else result.reshape(())
+
+
+@numpy_names
+def index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
+    """The slices along `dim` that a 1-d index names."""
+    if array_of(index).ndim > 1:
+        raise IndexError(f"index_select needs a 1-d index, but got {index.shape}")
+    x = _at_least_1d(input)
+    axis = axis_of(dim, x.ndim)
+    indices = checked_indices(index, x.shape[axis], "index_select").reshape(-1)
+    picked = ops.index(x, (ALL,) * axis + (indices,)).contiguous()
+    return picked if input.ndim else picked.reshape(())

@@ -1,0 +1,174 @@
+"""Views and in-place writes, and how a history follows them.
+
+A view remembers its base, the tensor whose memory it shares. A recorded write through a view is
+recorded on the base, as `base[places] = values`. Any view that then finds its base changed takes
+its history afresh, as `base[places]`.
+"""
+
+from __future__ import annotations
+
+import weakref
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .. import ops
+from ..core import dtypes
+from ..core.arrays import Array
+from ..core.grad_mode import enable_grad, mode
+from ..core.memory import note_write, owner
+from ..core.node import Node
+from ..core.op import Op
+from .layout import settle
+from .operands import array_of, cast
+
+if TYPE_CHECKING:
+    from .tensor import Tensor
+
+
+def view_by(op: Op, source: Tensor, argument: object) -> Tensor:
+    """Apply an op that may share memory. If it does, mark the result as a view."""
+    array = settle(source)
+    result = op(source, argument)
+    if owner(result._array) is owner(array):
+        base = source if source._base is None else source._base
+        result._base, result._base_node = base, base._node
+    return result
+
+
+def history(tensor: Tensor) -> Node | None:
+    base = tensor._base
+    if base is not None and base._node is not tensor._base_node and _shares(tensor, base):
+        with enable_grad():
+            if base.ndim:
+                fresh = ops.index(base, _places(tensor._array, base._array))
+            else:
+                fresh = ops.expand(base, tensor._array.shape)
+        set_history(tensor, fresh._node)
+        tensor._base_node = base._node
+    return tensor._node
+
+
+def set_history(tensor: Tensor, node: Node | None) -> None:
+    old, tensor._node = tensor._node, node
+    if old is not None and old.owner and node is not None:  # retain_grad follows the tensor
+        old.owner, node.owner = None, weakref.ref(tensor)
+
+
+def check_writable(target: Tensor) -> None:
+    if not array_of(target).flags.writeable:
+        raise RuntimeError(
+            "cannot write to this tensor: it is expanded, so that several elements share one "
+            "place in memory, or a view() of it needed a copy, or its memory is read-only. "
+            "Write to a clone() of it"
+        )
+    if not mode.enabled:
+        return
+    base = target if target._base is None else target._base
+    if base._node is not None and base._node.op is None:
+        raise RuntimeError(
+            f"{'a' if base is target else 'a view of a'} leaf tensor that requires grad cannot be "
+            "changed in place while ops are recorded. To update a parameter, write\n"
+            "    with no_grad():\n        w -= lr * w.grad\n"
+            "To compute a new value from it, write `y = w + 1` for `w += 1`."
+        )
+    if base._node is not None and target._history() is None:
+        raise RuntimeError(
+            "this view was made under no_grad, so a write to it would be missing from its base's "
+            "history. Make the view and the write both inside no_grad, or both outside"
+        )
+
+
+def store(target: Tensor, values: Array) -> Tensor:
+    """Overwrite `target` with values that have no history."""
+    return assign(target, (...,), target._wrap(values))
+
+
+def assign(target: Tensor, key: ops.Key, values: Tensor) -> Tensor:
+    """target[key] = values"""
+    check_writable(target)
+    return _finish(target, ops.assign.in_place(target, key, values))
+
+
+def update(target: Tensor, result: Tensor) -> Tensor:
+    """Overwrite `target` with `result`, which was computed from it: x += y is update(x, x + y)."""
+    check_writable(target)
+    array = target._array
+    if result._array.shape != array.shape:
+        raise RuntimeError(
+            f"a result of shape {result._array.shape} does not fit in place in a tensor of shape "
+            f"{array.shape}. Write `x = x + y` for `x += y`"
+        )
+    if result._array.dtype != array.dtype:
+        if dtypes.category(result._array.dtype) > dtypes.category(array.dtype):
+            raise RuntimeError(
+                f"a result of {result.dtype} does not fit in place in a tensor of {target.dtype}. "
+                "Convert the tensor first, as with .float(), or write `x = x / y` for `x /= y`"
+            )
+        _save_copies(result._node, array)
+        result = cast(result, array.dtype)
+    _save_copies(result._node, array)
+    array[...] = result._array
+    return _finish(target, result)
+
+
+def reshape_in_place(target: Tensor, view: Tensor) -> Tensor:
+    """Give `target` the shape of a view of it. No element changes."""
+    if target.is_leaf and not (target.requires_grad and mode.enabled):
+        base = target._base
+        target.data = view
+        target._base = base
+        return target
+    check_writable(target)
+    with enable_grad():
+        set_history(target, ops.reshape(target, view._array.shape)._node)
+    target._array = view._array
+    return target
+
+
+def _save_copies(node: Node | None, array: Array) -> None:
+    """`x *= y` needs the old x for y's gradient, so the node gets a copy before x changes."""
+    if node is not None and node.edges:
+        memory = owner(array)
+        node.edges = [
+            (parent, rule, [v.copy() if _is_in(v, memory) else v for v in saved])
+            for parent, rule, saved in node.edges
+        ]
+
+
+def _is_in(value: object, memory: Array) -> bool:
+    return isinstance(value, np.ndarray) and owner(value) is memory
+
+
+def _finish(target: Tensor, result: Tensor) -> Tensor:
+    """`target` now holds the values of `result`. Give it the history as well."""
+    note_write(target._array)
+    if result._node is None:
+        return target
+    base = target._base
+    if base is None or not _shares(target, base):
+        set_history(target, result._node)
+    elif base.ndim:
+        places = _places(target._array, base._array)
+        set_history(base, ops.assign.in_place(base, places, result)._node)
+    elif target._array.size:
+        set_history(base, ops.reshape(result, ())._node)
+    return target
+
+
+def _shares(view: Tensor, base: Tensor) -> bool:
+    """False once the base has been given other memory, by `base.data = ...`."""
+    return owner(view._array) is owner(base._array)
+
+
+def _places(view: Array, base: Array) -> ops.Key:
+    """The index arrays for which `base[places]` is the view, worked out from their addresses."""
+    offsets = np.full(view.shape, view.ctypes.data - base.ctypes.data, np.int64)
+    grid: tuple[Array, ...] = np.indices(view.shape, sparse=True)
+    for steps, stride in zip(grid, view.strides, strict=True):
+        offsets += steps * stride
+    places = [np.zeros_like(offsets)] * base.ndim
+    for axis in sorted(range(base.ndim), key=lambda axis: -base.strides[axis]):
+        if base.shape[axis] > 1 and base.strides[axis]:
+            places[axis], offsets = np.divmod(offsets, base.strides[axis])
+    return tuple(np.asarray(place) for place in places)

@@ -1,0 +1,115 @@
+"""From what users pass to what ops take: tensors and numbers of one dtype."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from .. import ops
+from ..core import dtypes
+from ..core.arrays import Array, Value, quiet
+from ..core.dtypes import NumpyType
+from ..core.tracked import Tracked
+
+if TYPE_CHECKING:
+    from .tensor import Tensor
+
+Operand: TypeAlias = "Tensor | Array | np.number[Any] | float"
+OPERAND_TYPES: Any = (Tracked, float, int, np.ndarray, np.number, np.bool_)
+
+
+def array_of(input: Tensor) -> Array:
+    try:
+        return input._array
+    except AttributeError:
+        raise TypeError(
+            f"expected a Tensor, not {type(input).__name__}. Make one with tensor(...)"
+        ) from None
+
+
+def supported(array: Array) -> Array:
+    if array.dtype not in dtypes.BY_NUMPY:
+        raise TypeError(
+            f"a tensor cannot hold NumPy's {array.dtype}. It holds float32, float64, int64, int32, "
+            "int16, int8, uint8 or bool: convert first, as in array.astype('float32')"
+        )
+    return array
+
+
+def cast(input: Tensor, kind: NumpyType) -> Tensor:
+    """`input` with elements of this type. Only a float result keeps the history."""
+    if array_of(input).dtype == kind:
+        return input
+    return ops.copy(input if kind.kind == "f" else input._wrap(input._array), kind, "K")
+
+
+def floating(input: Tensor) -> Tensor:
+    """For functions such as exp, which turn integers into the default float."""
+    if isinstance(input, Tracked) and input._array.dtype.kind == "f":
+        return input
+    return cast(input, dtypes.to_numpy(None))
+
+
+def require_float(input: Tensor, name: str) -> Tensor:
+    if array_of(input).dtype.kind != "f":
+        raise RuntimeError(f"{name} needs floats, but got {input.dtype}. Convert with .float()")
+    return input
+
+
+def pair(a: Operand, b: Operand) -> tuple[Tensor, Value]:
+    """`promote(a, b)`, at once in the usual cases."""
+    x: Value = a
+    if isinstance(x, Tracked):
+        kind = x._array.dtype
+        if isinstance(b, Tracked):
+            if b._array.dtype is kind:
+                return a, b  # type: ignore[return-value]
+        elif type(b) in (float, int) and kind.kind == "f":
+            return a, b  # type: ignore[return-value]
+    elif type(a) in (float, int) and isinstance(b, Tracked) and b._array.dtype.kind == "f":
+        return x, b
+    first, second = promote(a, b)
+    return first, second
+
+
+def promote(*operands: Operand, like: Tensor | None = None, floats: bool = False) -> list[Tensor]:
+    """The operands as tensors of their common dtype, which `floats` makes a float."""
+    if like is None:
+        like = next((x for x in operands if isinstance(x, Tracked)), None)
+    if like is None:
+        raise TypeError("at least one operand must be a Tensor. Make one with tensor(...)")
+    values = [_tensor_or_number(x, like) for x in operands]
+    kind = dtypes.result_type(*[x._array if isinstance(x, Tracked) else x for x in values])
+    if floats and kind.kind != "f":
+        kind = dtypes.to_numpy(None)
+    return [
+        like._wrap(quiet().run(np.array(x).astype, kind)) if _is_number(x) else cast(x, kind)
+        for x in values
+    ]
+
+
+def converted(value: Operand, like: Tensor) -> Tensor:
+    """A value that is to be stored in `like`, in that tensor's dtype."""
+    kind = array_of(like).dtype
+    x = _tensor_or_number(value, like)
+    if not _is_number(x):
+        return cast(x, kind)
+    try:
+        return like._wrap(quiet().run(np.array, x, kind))
+    except (OverflowError, ValueError):
+        raise RuntimeError(f"{x} does not fit in a tensor of {like.dtype}") from None
+
+
+def _is_number(value: Value) -> bool:
+    return not isinstance(value, Tracked)
+
+
+def _tensor_or_number(value: Value, like: Tensor) -> Value:
+    if isinstance(value, np.ndarray):
+        return like._wrap(supported(np.array(value)))  # a copy: NumPy's writes cannot be seen
+    if not isinstance(value, OPERAND_TYPES):
+        raise TypeError(
+            f"expected a Tensor or a number, not {type(value).__name__}. Make one with tensor(...)"
+        )
+    return value.item() if isinstance(value, np.generic) else value

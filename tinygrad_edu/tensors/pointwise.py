@@ -1,0 +1,291 @@
+"""Functions that work element by element, with broadcasting."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .. import ops
+from ..core.arrays import Value
+from .comparison import nonzero, require_mask
+from .operands import Operand, array_of, converted, floating, pair, promote
+
+if TYPE_CHECKING:
+    from .tensor import Tensor
+
+
+def _scaled(other: Value, alpha: float) -> Value:
+    return other if alpha == 1 else other * alpha
+
+
+def add(input: Operand, other: Operand, *, alpha: float = 1) -> Tensor:
+    """input + alpha · other"""
+    a, b = pair(input, other)
+    return ops.add(*pair(a, _scaled(b, alpha)))
+
+
+def sub(input: Operand, other: Operand, *, alpha: float = 1) -> Tensor:
+    """input - alpha · other"""
+    a, b = pair(input, other)
+    return ops.sub(*pair(a, _scaled(b, alpha)))
+
+
+def mul(input: Operand, other: Operand) -> Tensor:
+    """input · other"""
+    return ops.mul(*pair(input, other))
+
+
+def div(input: Operand, other: Operand, *, rounding_mode: str | None = None) -> Tensor:
+    """input / other, as a float unless `rounding_mode` is "floor" or "trunc"."""
+    if rounding_mode is None:
+        a, b = pair(input, other)
+        if not _holds_floats(a):
+            a, b = promote(input, other, floats=True)
+        return ops.div(a, b)
+    a, b = _divisible(input, other)
+    if rounding_mode == "floor":
+        return ops.floor_divide(a, b)
+    if rounding_mode != "trunc":
+        raise ValueError(f'rounding_mode must be None, "floor" or "trunc", not {rounding_mode!r}')
+    if _holds_floats(a):
+        return ops.staircase(ops.div(a, b), np.trunc)
+    excess: Tensor = ops.piecewise_constant(np.fmod, a, b)
+    return ops.floor_divide(a - excess, b)
+
+
+def _holds_floats(operand: Value) -> bool:
+    """After `pair`, a plain number is left only beside floats."""
+    return type(operand) in (int, float) or operand._array.dtype.kind == "f"
+
+
+def _divisible(input: Operand, other: Operand) -> list[Tensor]:
+    a, b = promote(input, other)
+    if a._array.dtype.kind == "b":
+        raise RuntimeError("cannot divide bool tensors with rounding. Convert with .long()")
+    if not _holds_floats(b) and not b._array.all():
+        raise RuntimeError("ZeroDivisionError: an integer tensor was divided by 0")
+    return [a, b]
+
+
+def floor_divide(input: Operand, other: Operand) -> Tensor:
+    """input // other"""
+    return div(input, other, rounding_mode="floor")
+
+
+def remainder(input: Operand, other: Operand) -> Tensor:
+    """input % other, with the sign of `other`."""
+    a, b = _divisible(input, other)
+    return ops.remainder(a, b)
+
+
+def pow(input: Operand, exponent: Operand) -> Tensor:
+    """input ** exponent"""
+    a, b = pair(input, exponent)
+    if type(b) in (int, float):
+        return ops.power(a, b)
+    if isinstance(exponent, int) and exponent < 0 and not _holds_floats(a):
+        raise RuntimeError("integers cannot take a negative power. Convert with .float()")
+    a, b = promote(a, b)
+    return ops.pow(a, b)
+
+
+def square(input: Tensor) -> Tensor:
+    """input²"""
+    return pow(input, 2)
+
+
+def neg(input: Tensor) -> Tensor:
+    """-input"""
+    array_of(input)
+    return ops.neg(input)
+
+
+def abs(input: Tensor) -> Tensor:
+    """|input|. The gradient at 0 is 0."""
+    array_of(input)
+    return ops.abs(input)
+
+
+def relu(input: Tensor) -> Tensor:
+    """max(input, 0). The gradient at 0 is 0."""
+    array_of(input)
+    return ops.relu(input)
+
+
+def sign(input: Tensor) -> Tensor:
+    """-1, 0 or 1."""
+    array_of(input)
+    return ops.staircase(input, ops.signum)
+
+
+def _rounded(input: Tensor, function: Callable[..., Value]) -> Tensor:
+    return ops.staircase(input, function if array_of(input).dtype.kind == "f" else np.copy)
+
+
+def floor(input: Tensor) -> Tensor:
+    """Round down."""
+    return _rounded(input, np.floor)
+
+
+def ceil(input: Tensor) -> Tensor:
+    """Round up."""
+    return _rounded(input, np.ceil)
+
+
+def round(input: Tensor, *, decimals: int = 0) -> Tensor:
+    """Round to the nearest, and halves to the even neighbour."""
+    if decimals and array_of(input).dtype.kind != "f":
+        raise RuntimeError("round with decimals needs floats. Convert with .float()")
+    return _rounded(input, lambda x: np.round(x, decimals))
+
+
+def exp(input: Tensor) -> Tensor:
+    """eˣ"""
+    return ops.exp(floating(input))
+
+
+def expm1(input: Tensor) -> Tensor:
+    """eˣ - 1, accurate for small x."""
+    return ops.expm1(floating(input))
+
+
+def log(input: Tensor) -> Tensor:
+    """The natural logarithm."""
+    return ops.log(floating(input))
+
+
+def log2(input: Tensor) -> Tensor:
+    """The logarithm to base 2."""
+    return ops.log2(floating(input))
+
+
+def log10(input: Tensor) -> Tensor:
+    """The logarithm to base 10."""
+    return ops.log10(floating(input))
+
+
+def log1p(input: Tensor) -> Tensor:
+    """ln(1 + x), accurate for small x."""
+    return ops.log1p(floating(input))
+
+
+def sqrt(input: Tensor) -> Tensor:
+    """√x"""
+    return ops.sqrt(floating(input))
+
+
+def rsqrt(input: Tensor) -> Tensor:
+    """1 / √x"""
+    return ops.rsqrt(floating(input))
+
+
+def reciprocal(input: Tensor) -> Tensor:
+    """1 / x"""
+    return ops.reciprocal(floating(input))
+
+
+def sin(input: Tensor) -> Tensor:
+    """The sine of an angle in radians."""
+    return ops.sin(floating(input))
+
+
+def cos(input: Tensor) -> Tensor:
+    """The cosine of an angle in radians."""
+    return ops.cos(floating(input))
+
+
+def tan(input: Tensor) -> Tensor:
+    """The tangent of an angle in radians."""
+    return ops.tan(floating(input))
+
+
+def asin(input: Tensor) -> Tensor:
+    """The inverse of sin."""
+    return ops.asin(floating(input))
+
+
+def acos(input: Tensor) -> Tensor:
+    """The inverse of cos."""
+    return ops.acos(floating(input))
+
+
+def atan(input: Tensor) -> Tensor:
+    """The inverse of tan."""
+    return ops.atan(floating(input))
+
+
+def sinh(input: Tensor) -> Tensor:
+    """(eˣ - e⁻ˣ) / 2"""
+    return ops.sinh(floating(input))
+
+
+def cosh(input: Tensor) -> Tensor:
+    """(eˣ + e⁻ˣ) / 2"""
+    return ops.cosh(floating(input))
+
+
+def tanh(input: Tensor) -> Tensor:
+    """sinh x / cosh x"""
+    return ops.tanh(floating(input))
+
+
+def erf(input: Tensor) -> Tensor:
+    """The error function: 2/√π times the integral of exp(-t²) from 0 to x."""
+    return ops.erf(floating(input))
+
+
+def sigmoid(input: Tensor) -> Tensor:
+    """1 / (1 + e⁻ˣ)"""
+    return ops.sigmoid(floating(input))
+
+
+def atan2(input: Tensor, other: Tensor) -> Tensor:
+    """The angle of the point (x, y) = (other, input)."""
+    y, x = promote(input, other, floats=True)
+    return ops.atan2(y, x)
+
+
+def maximum(input: Tensor, other: Operand) -> Tensor:
+    """The larger of each pair. A tie shares the gradient equally."""
+    return ops.maximum(*pair(input, other))
+
+
+def minimum(input: Tensor, other: Operand) -> Tensor:
+    """The smaller of each pair. A tie shares the gradient equally."""
+    return ops.minimum(*pair(input, other))
+
+
+def clamp(input: Tensor, min: Operand | None = None, max: Operand | None = None) -> Tensor:
+    """Limit each element to [min, max]. The gradient at a limit is 1."""
+    if min is None and max is None:
+        raise RuntimeError("clamp needs min, max or both")
+    x, *limits = promote(input, *[limit for limit in (min, max) if limit is not None])
+    kind = x._array.dtype
+    whole = None if kind.kind == "f" else np.iinfo(kind)
+    low = limits[0] if min is not None else whole.min if whole else -math.inf
+    high = limits[-1] if max is not None else whole.max if whole else math.inf
+    return ops.clamp(x, low, high)
+
+
+def where(condition: Tensor, input: Operand | None = None, other: Operand | None = None) -> Value:
+    """`input` where the condition holds, else `other`. With neither, the indices where it holds.
+
+    >>> x = tg.tensor([-1.0, 2.0])
+    >>> tg.where(x > 0, x, 0.0)
+    tensor([0., 2.])
+    """
+    if input is None and other is None:
+        return nonzero(condition, as_tuple=True)
+    if input is None or other is None:
+        raise TypeError("where needs both input and other, or neither")
+    require_mask(condition, "where")
+    return ops.where(condition, *promote(input, other, like=condition))
+
+
+def masked_fill(input: Tensor, mask: Tensor, value: Operand) -> Tensor:
+    """A copy that holds `value` wherever the mask is true."""
+    require_mask(mask, "masked_fill")
+    return ops.where(mask, converted(value, input), input).contiguous()

@@ -1,0 +1,81 @@
+"""Matrix products. Each is brought to the one op that multiplies batches of matrices."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+from .. import ops
+from .operands import array_of
+
+if TYPE_CHECKING:
+    from .tensor import Tensor
+
+
+def matmul(input: Tensor, other: Tensor) -> Tensor:
+    """input @ other. A vector counts as a row on the left and as a column on the right, and the
+    dimensions before the last two are a batch.
+
+    >>> tg.tensor([[1, 2], [3, 4]]) @ tg.tensor([5, 6])
+    tensor([17, 39])
+    """
+    a, b = array_of(input), array_of(other)
+    if a.dtype != b.dtype:
+        raise RuntimeError(
+            f"cannot multiply matrices of {input.dtype} and {other.dtype}. Convert with .float()"
+        )
+    if not a.ndim or not b.ndim or a.shape[-1] != b.shape[-min(b.ndim, 2)]:
+        raise RuntimeError(
+            f"shapes {a.shape} and {b.shape} cannot be multiplied: the columns of the first must "
+            "be as many as the rows of the second"
+        )
+    if a.ndim >= 2 and b.ndim >= 2 and (a.ndim == 2 or b.ndim > 2):
+        return ops.matmul(input, other)
+    if b.ndim > 2:
+        return ops.reshape(
+            ops.matmul(ops.reshape(input, (1, a.size)), other), (*b.shape[:-2], b.shape[-1])
+        )
+    # The whole batch meets one matrix, so it can be one product.
+    rows = ops.reshape(input, (math.prod(a.shape[:-1]), a.shape[-1])) if a.ndim != 2 else input
+    matrix = ops.reshape(other, (b.size, 1)) if b.ndim == 1 else other
+    return ops.reshape(ops.matmul(rows, matrix), a.shape[:-1] + b.shape[1:])
+
+
+def _require(name: str, input: Tensor, other: Tensor, *ndims: int) -> None:
+    if (array_of(input).ndim, array_of(other).ndim) != ndims:
+        raise RuntimeError(
+            f"{name} needs a {ndims[0]}-d and a {ndims[1]}-d tensor, but got shapes "
+            f"{input._array.shape} and {other._array.shape}. matmul takes any"
+        )
+
+
+def mm(input: Tensor, mat2: Tensor) -> Tensor:
+    """The product of two matrices."""
+    _require("mm", input, mat2, 2, 2)
+    return matmul(input, mat2)
+
+
+def bmm(input: Tensor, mat2: Tensor) -> Tensor:
+    """The products of two batches of matrices."""
+    _require("bmm", input, mat2, 3, 3)
+    if len(input) != len(mat2):
+        raise RuntimeError(f"bmm got batches of {len(input)} and {len(mat2)} matrices")
+    return matmul(input, mat2)
+
+
+def mv(input: Tensor, vec: Tensor) -> Tensor:
+    """A matrix times a vector."""
+    _require("mv", input, vec, 2, 1)
+    return matmul(input, vec)
+
+
+def dot(input: Tensor, tensor: Tensor) -> Tensor:
+    """The inner product of two vectors."""
+    _require("dot", input, tensor, 1, 1)
+    return matmul(input, tensor)
+
+
+def outer(input: Tensor, vec2: Tensor) -> Tensor:
+    """out[i, j] = input[i] · vec2[j]"""
+    _require("outer", input, vec2, 1, 1)
+    return input.unsqueeze(1) * vec2

@@ -1,0 +1,300 @@
+"""Functions that combine, rank or accumulate elements along dimensions."""
+
+from __future__ import annotations
+
+import builtins
+import math
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from .. import ops
+from ..core import dtypes
+from ..core.arrays import Array, Axes, Shape, Value
+from ..core.tracked import Tracked
+from .dims import Dims, axes_of, axis_of, numpy_names
+from .indexing import along
+from .operands import array_of, cast, floating, require_float
+from .pointwise import maximum, minimum
+
+if TYPE_CHECKING:
+    from .tensor import Tensor
+
+
+class ValuesAndIndices(NamedTuple):
+    values: Tensor
+    indices: Tensor
+
+
+def _widened(input: Tensor, dtype: dtypes.dtype | None) -> Tensor:
+    """Integers and bools are added up as int64, unless a dtype is asked for."""
+    kind = array_of(input).dtype
+    if dtype is None and kind.kind == "f":
+        return input
+    return cast(input, dtypes.to_numpy(dtype, dtypes.int64.numpy))
+
+
+def _as_float(input: Tensor, dtype: dtypes.dtype | None, name: str) -> Tensor:
+    return require_float(input if dtype is None else cast(input, dtypes.to_numpy(dtype)), name)
+
+
+def _reduced_shape(shape: Shape, axes: Axes, keepdim: bool) -> Shape:
+    return tuple(1 if a in axes else n for a, n in enumerate(shape) if keepdim or a not in axes)
+
+
+@numpy_names
+def sum(
+    input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: dtypes.dtype | None = None
+) -> Tensor:
+    """The sum of all elements, or along `dim`.
+
+    >>> tg.tensor([[1, 2], [3, 4]]).sum(dim=0)
+    tensor([4, 6])
+    """
+    return ops.sum(_widened(input, dtype), axes_of(dim, input._array), keepdim)
+
+
+@numpy_names
+def mean(
+    input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: dtypes.dtype | None = None
+) -> Tensor:
+    """The average of all elements, or along `dim`."""
+    return ops.mean(_as_float(input, dtype, "mean"), axes_of(dim, input._array), keepdim)
+
+
+@numpy_names
+def prod(
+    input: Tensor,
+    dim: int | None = None,
+    keepdim: bool = False,
+    *,
+    dtype: dtypes.dtype | None = None,
+) -> Tensor:
+    """The product of all elements, or along `dim`."""
+    x = _widened(input, dtype)
+    result = ops.prod(x.reshape(-1) if dim is None or not x.ndim else x.movedim(dim, -1))
+    shape = _reduced_shape(x._array.shape, axes_of(dim, x._array), keepdim)
+    return (ops.reshape(result, shape) if keepdim else result).contiguous()
+
+
+def _deviations(
+    input: Tensor, dim: Dims, unbiased: bool | None, correction: float | None
+) -> tuple[Tensor, Axes, float]:
+    """input - mean, its axes, and the degrees of freedom. In float64, where squares are safe."""
+    if isinstance(dim, bool):  # var(False) means unbiased=False
+        dim, unbiased = None, dim
+    if correction is None:
+        correction = 0 if unbiased is False else 1
+    x = require_float(input, "var or std").double()
+    axes = axes_of(dim, x._array)
+    freedom = builtins.max(ops.count(x._array.shape, axes) - correction, 0)
+    return x - ops.mean(x, axes, True), axes, freedom
+
+
+@numpy_names
+def var(
+    input: Tensor,
+    dim: Dims = None,
+    unbiased: bool | None = None,
+    keepdim: bool = False,
+    *,
+    correction: float | None = None,
+) -> Tensor:
+    """Σ (x - mean)² / (n - correction). The correction is 1, or 0 with `unbiased=False`."""
+    deviations, axes, freedom = _deviations(input, dim, unbiased, correction)
+    return cast(ops.sum(deviations**2, axes, keepdim) / freedom, input._array.dtype)
+
+
+@numpy_names
+def std(
+    input: Tensor,
+    dim: Dims = None,
+    unbiased: bool | None = None,
+    keepdim: bool = False,
+    *,
+    correction: float | None = None,
+) -> Tensor:
+    """The square root of `var`. The gradient is 0 where all elements are equal."""
+    deviations, axes, freedom = _deviations(input, dim, unbiased, correction)
+    return cast(ops.norm(deviations, 2, axes, keepdim) / math.sqrt(freedom), input._array.dtype)
+
+
+@numpy_names
+def norm(
+    input: Tensor,
+    p: float | str | None = "fro",
+    dim: Dims = None,
+    keepdim: bool = False,
+    *,
+    dtype: dtypes.dtype | None = None,
+) -> Tensor:
+    """(Σ |x|ᵖ)^(1/p), by default with p = 2. The gradient at the origin is 0."""
+    x = _as_float(input, dtype, "norm")
+    axes = axes_of(dim, x._array)
+    if p is None or p == "fro":
+        p = 2
+    if isinstance(p, str):
+        raise NotImplementedError(f'norm supports a number or "fro" for p, not {p!r}')
+    if math.isinf(p):
+        return (amax if p > 0 else amin)(x.abs(), axes, keepdim)
+    if p == 0:
+        return ops.sum(x.sign().abs(), axes, keepdim)
+    return ops.norm(x, p, axes, keepdim)
+
+
+@numpy_names
+def logsumexp(input: Tensor, dim: Dims, keepdim: bool = False) -> Tensor:
+    """ln Σ eˣ along `dim`, without overflow."""
+    return ops.logsumexp(floating(input), axes_of(dim, input._array), keepdim)
+
+
+@numpy_names
+def softmax(input: Tensor, dim: int, dtype: dtypes.dtype | None = None) -> Tensor:
+    """eˣ / Σ eˣ along `dim`: scores as probabilities."""
+    return ops.softmax(_as_float(input, dtype, "softmax"), axes_of(dim, input._array))
+
+
+@numpy_names
+def log_softmax(input: Tensor, dim: int, dtype: dtypes.dtype | None = None) -> Tensor:
+    """x - ln Σ eˣ along `dim`. It stays finite where log(softmax(x)) would not."""
+    return ops.log_softmax(_as_float(input, dtype, "log_softmax"), axes_of(dim, input._array))
+
+
+@numpy_names
+def cumsum(input: Tensor, dim: int, *, dtype: dtypes.dtype | None = None) -> Tensor:
+    """The running sum along `dim`."""
+    x = _widened(input, dtype)
+    axis = axis_of(dim, x.ndim)
+    return ops.cumsum(x, axis) if x.ndim else x.clone()
+
+
+def _nonempty_axes(dim: Dims, array: Array) -> Axes:
+    axes = axes_of(dim, array)
+    if not ops.count(array.shape, axes):
+        raise RuntimeError(f"a tensor of shape {array.shape} has no largest or smallest element")
+    return axes
+
+
+@numpy_names
+def amax(input: Tensor, dim: Dims = (), keepdim: bool = False) -> Tensor:
+    """The largest value along `dim`. Ties share the gradient."""
+    return ops.extreme(input, _nonempty_axes(dim, array_of(input)), keepdim, np.maximum)
+
+
+@numpy_names
+def amin(input: Tensor, dim: Dims = (), keepdim: bool = False) -> Tensor:
+    """The smallest value along `dim`. Ties share the gradient."""
+    return ops.extreme(input, _nonempty_axes(dim, array_of(input)), keepdim, np.minimum)
+
+
+def _position(find: Value, input: Tensor, dim: int | None, keepdim: bool) -> Tensor:
+    axes = _nonempty_axes(dim, array_of(input))
+    axis = axes[0] if axes and dim is not None else None
+    return input._wrap_indices(find(input._array, axis, keepdims=keepdim))
+
+
+@numpy_names
+def argmax(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
+    """The index of the first largest element."""
+    return _position(np.ndarray.argmax, input, dim, keepdim)
+
+
+@numpy_names
+def argmin(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
+    """The index of the first smallest element."""
+    return _position(np.ndarray.argmin, input, dim, keepdim)
+
+
+def _picked(input: Tensor, dim: int, indices: Array, keepdim: bool = True) -> ValuesAndIndices:
+    if not input.ndim:
+        return ValuesAndIndices(input.clone(), input._wrap_indices(indices.reshape(())))
+    axis = axis_of(dim, input.ndim)
+    key = along(indices, axis)
+    if not keepdim:
+        key, indices = tuple(part.squeeze(axis) for part in key), indices.squeeze(axis)
+    return ValuesAndIndices(ops.index(input, key), input._wrap_indices(indices))
+
+
+@numpy_names
+def max(input: Tensor, dim: int | Tensor | None = None, keepdim: bool = False) -> Any:
+    """The largest element. With `dim`: the values and their indices. With a tensor: `maximum`."""
+    if isinstance(dim, Tracked):
+        return maximum(input, dim)
+    if dim is None:
+        return amax(input)
+    return _picked(input, dim, argmax(input, dim, True)._array, keepdim)
+
+
+@numpy_names
+def min(input: Tensor, dim: int | Tensor | None = None, keepdim: bool = False) -> Any:
+    """The smallest element. With `dim`: the values and their indices. With a tensor: `minimum`."""
+    if isinstance(dim, Tracked):
+        return minimum(input, dim)
+    if dim is None:
+        return amin(input)
+    return _picked(input, dim, argmin(input, dim, True)._array, keepdim)
+
+
+def _logical(combine: np.ufunc, input: Tensor, dim: Dims, keepdim: bool) -> Tensor:
+    array = array_of(input)
+    axes = () if dim in ((), []) else axes_of(dim, array)
+    result = combine.reduce(array, axes, bool, keepdims=keepdim)
+    return input._wrap(np.asarray(result, np.uint8 if array.dtype == np.uint8 else bool, "C"))
+
+
+@numpy_names
+def any(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
+    """Whether some element is nonzero."""
+    return _logical(np.logical_or, input, dim, keepdim)
+
+
+@numpy_names
+def all(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
+    """Whether every element is nonzero."""
+    return _logical(np.logical_and, input, dim, keepdim)
+
+
+def _order(array: Array, axis: int, descending: bool) -> Value:
+    """The indices that sort the array. Equal elements keep their order, and NaN is the largest."""
+    if descending:
+        return array.shape[axis] - 1 - np.flip(_order(np.flip(array, axis), axis, False), axis)
+    # The unstable sort is several times faster, and gives the same order when nothing ties.
+    order = array.argsort(axis)
+    ranked = np.take_along_axis(array, order, axis).swapaxes(axis, 0)
+    return order if (ranked[:-1] < ranked[1:]).all() else array.argsort(axis, kind="stable")
+
+
+@numpy_names
+def sort(
+    input: Tensor, dim: int = -1, descending: bool = False, *, stable: bool = False
+) -> ValuesAndIndices:
+    """The elements in order along `dim`, and where each came from. It is always stable."""
+    array = np.atleast_1d(array_of(input))
+    return _picked(input, dim, _order(array, axis_of(dim, array.ndim), descending))
+
+
+@numpy_names
+def argsort(
+    input: Tensor, dim: int = -1, descending: bool = False, *, stable: bool = False
+) -> Tensor:
+    """The indices that `sort` gives."""
+    return sort(input.detach(), dim, descending).indices
+
+
+@numpy_names
+def topk(
+    input: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True
+) -> ValuesAndIndices:
+    """The k largest elements along `dim`, in order, and their indices."""
+    array = np.atleast_1d(array_of(input))
+    axis = axis_of(dim, array.ndim)
+    size = array.shape[axis]
+    if not 0 <= k <= size:
+        raise RuntimeError(f"topk cannot take {k} of the {size} elements along dimension {dim}")
+    first = size - k if largest else 0
+    split = (
+        array.argpartition(first if largest else k - 1, axis) if k else np.zeros_like(array, int)
+    )
+    best = np.sort(split.take(np.arange(first, first + k), axis), axis)
+    order = _order(np.take_along_axis(array, best, axis), axis, largest)
+    return _picked(input, dim, np.take_along_axis(best, order, axis))

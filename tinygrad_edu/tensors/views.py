@@ -1,0 +1,174 @@
+"""Functions that show a tensor's memory in another shape, without copying it."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from .. import ops
+from ..core.arrays import Shape
+from .dims import Dims, Sizes, axes_of, axis_of, numpy_names, shape_of
+from .indexing import ALL
+from .layout import was_moved
+from .mutation import view_by
+from .operands import array_of
+
+if TYPE_CHECKING:
+    from .tensor import Tensor
+
+
+def _reshaped(input: Tensor, shape: Shape) -> Tensor:
+    size = array_of(input).size
+    known = math.prod([n for n in shape if n != -1])
+    fits = (
+        known > 0 and size % known == 0 and shape.count(-1) == 1 if -1 in shape else known == size
+    )
+    if not fits or min(shape, default=0) < -1:
+        raise RuntimeError(
+            f"shape {list(shape)} is invalid for an input of shape {input._array.shape}, "
+            f"which has {size} elements"
+        )
+    return view_by(ops.reshape, input, shape)
+
+
+def reshape(input: Tensor, *sizes: Sizes, shape: Sequence[int] | None = None) -> Tensor:
+    """The same elements in a new shape, where one size may be -1. A view if that is possible."""
+    return _reshaped(input, shape_of(sizes, shape))
+
+
+def view(input: Tensor, *sizes: Sizes, size: Sequence[int] | None = None) -> Tensor:
+    """Like `reshape`, but always on the same memory."""
+    result = _reshaped(input, shape_of(sizes, size))
+    if result._base is None and was_moved(input):  # no write may tell this copy from a view
+        for tensor in (result, input, input if input._base is None else input._base):
+            tensor._array.flags.writeable = False
+    elif result._base is None and result._array.size:
+        raise RuntimeError(
+            f"view cannot show a tensor of shape {input._array.shape} as {result._array.shape}: "
+            "its elements are not in that order in memory. Use reshape, which copies if it must"
+        )
+    return result
+
+
+def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
+    """Merge the dimensions from `start_dim` to `end_dim` into one."""
+    shape = array_of(input).shape
+    start, stop = axis_of(start_dim, len(shape)), axis_of(end_dim, len(shape)) + 1
+    if start >= stop:
+        raise RuntimeError(f"flatten's start_dim {start_dim} comes after its end_dim {end_dim}")
+    return _reshaped(input, (*shape[:start], math.prod(shape[start:stop]), *shape[stop:]))
+
+
+def unflatten(input: Tensor, dim: int, sizes: Sequence[int]) -> Tensor:
+    """Split one dimension into several."""
+    shape = array_of(input).shape
+    axis = axis_of(dim, len(shape))
+    return _reshaped(input, (*shape[:axis], *sizes, *shape[axis + 1 :]))
+
+
+@numpy_names
+def squeeze(input: Tensor, *dims: Sizes, dim: Dims = None) -> Tensor:
+    """Drop every dimension of size 1, or only those among `dim`."""
+    array = array_of(input)
+    axes = axes_of(shape_of(dims) if dims else dim, array)
+    return _reshaped(input, tuple(n for a, n in enumerate(array.shape) if n != 1 or a not in axes))
+
+
+@numpy_names
+def unsqueeze(input: Tensor, dim: int) -> Tensor:
+    """Insert a dimension of size 1."""
+    shape = array_of(input).shape
+    axis = axis_of(dim, len(shape) + 1)
+    return view_by(ops.reshape, input, (*shape[:axis], 1, *shape[axis:]))
+
+
+def permute(input: Tensor, *order: Sizes, dims: Sequence[int] | None = None) -> Tensor:
+    """The dimensions in a new order."""
+    ndim = array_of(input).ndim
+    axes = tuple([axis_of(dim, ndim) for dim in shape_of(order, dims)])
+    if sorted(axes) != list(range(ndim)):
+        raise RuntimeError(f"permute must name each dimension of {input.shape} once, not {axes}")
+    return view_by(ops.permute, input, axes)
+
+
+def transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
+    """Swap two dimensions."""
+    order = list(range(array_of(input).ndim))
+    a, b = axis_of(dim0, len(order)), axis_of(dim1, len(order))
+    if order:
+        order[a], order[b] = b, a
+    return view_by(ops.permute, input, tuple(order))
+
+
+def swapaxes(input: Tensor, axis0: int, axis1: int) -> Tensor:
+    """The same as `transpose`."""
+    return transpose(input, axis0, axis1)
+
+
+def movedim(input: Tensor, source: int, destination: int) -> Tensor:
+    """Move one dimension, and keep the others in order."""
+    order = list(range(array_of(input).ndim))
+    if order:
+        order.insert(axis_of(destination, input.ndim), order.pop(axis_of(source, input.ndim)))
+    return permute(input, order)
+
+
+def t(input: Tensor) -> Tensor:
+    """The transpose of a matrix."""
+    if array_of(input).ndim > 2:
+        raise RuntimeError(f"t() needs at most 2 dimensions, not {input.shape}. Use transpose")
+    return transpose(input, 0, -1)
+
+
+def expand(input: Tensor, *sizes: Sizes, size: Sequence[int] | None = None) -> Tensor:
+    """Broadcast to a larger shape without copying. -1 keeps a size."""
+    old, asked = array_of(input).shape, shape_of(sizes, size)
+    added = len(asked) - len(old)
+    pairs = list(zip(asked[added:], old, strict=True)) if added >= 0 else []
+    shape = (*asked[:added], *[was if new == -1 else new for new, was in pairs])
+    if added < 0 or min(shape, default=0) < 0 or any(w != 1 and n not in (-1, w) for n, w in pairs):
+        raise RuntimeError(f"cannot expand shape {old} to {asked}: only a size of 1 can change")
+    if math.prod(shape) == input._array.size > 0:  # nothing repeats, so it stays writable
+        return _reshaped(input, shape)
+    return view_by(ops.expand, input, shape)
+
+
+def narrow(input: Tensor, dim: int, start: int, length: int) -> Tensor:
+    """The `length` slices from `start` along `dim`."""
+    axis = axis_of(dim, array_of(input).ndim)
+    size = input.size(axis)
+    first = int(start + size if start < 0 else start)
+    if first < 0 or length < 0 or first + length > size:
+        raise RuntimeError(f"cannot take {length} from position {start} in a size of {size}")
+    return view_by(ops.index, input, (ALL,) * axis + (slice(first, first + int(length)),))
+
+
+@numpy_names
+def split(tensor: Tensor, split_size_or_sections: Sizes, dim: int = 0) -> tuple[Tensor, ...]:
+    """Pieces along `dim`: of one size, where the last may be smaller, or of the sizes listed."""
+    total, sizes = tensor.size(dim), split_size_or_sections
+    if not isinstance(sizes, Sequence):
+        if sizes <= 0 < total:
+            raise RuntimeError(f"split needs a size above 0, not {sizes}")
+        sizes = [min(sizes, total - start) for start in range(0, total, sizes or 1)] or [0]
+    if sum(sizes) != total:
+        raise RuntimeError(f"the sizes {list(sizes)} must add up to {total}, the size to split")
+    starts = itertools.accumulate(sizes, initial=0)
+    return tuple(narrow(tensor, dim, start, n) for start, n in zip(starts, sizes, strict=False))
+
+
+@numpy_names
+def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
+    """At most `chunks` pieces along `dim`, of equal size but for the last."""
+    if chunks <= 0:
+        raise RuntimeError(f"chunk needs at least 1 piece, not {chunks}")
+    return split(input, math.ceil(input.size(dim) / chunks) or [0] * chunks, dim)
+
+
+@numpy_names
+def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
+    """Every slice along `dim`, without that dimension."""
+    before = (ALL,) * axis_of(dim, array_of(input).ndim)
+    return tuple(view_by(ops.index, input, (*before, i, ...)) for i in range(input.size(dim)))
