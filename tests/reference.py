@@ -1,0 +1,33 @@
+"""PyTorch as the reference that results are compared with."""
+
+import importlib
+import os
+
+import numpy as np
+import pytest
+
+
+def import_torch():
+    """PyTorch. Without it the calling test or module is skipped, except in CI."""
+    return (
+        importlib.import_module("torch") if os.environ.get("CI") else pytest.importorskip("torch")
+    )
+
+
+def assert_same(ours, theirs, rtol=1e-5, atol=1e-6):
+    """The same dtype, shape and values, through any nesting of tuples, lists and dicts."""
+    if isinstance(theirs, dict):
+        assert list(ours) == list(theirs)
+        ours, theirs = list(ours.values()), list(theirs.values())
+    if isinstance(theirs, (tuple, list)):
+        for a, b in zip(ours, theirs, strict=True):
+            assert_same(a, b, rtol, atol)
+    elif hasattr(theirs, "detach"):
+        assert (str(ours.dtype), ours.shape) == (str(theirs.dtype), tuple(theirs.shape))
+        a, b = ours.detach().numpy(), theirs.detach().numpy()
+        if b.dtype.kind == "f":
+            np.testing.assert_allclose(a, b, rtol, atol)
+        else:
+            np.testing.assert_array_equal(a, b)
+    else:
+        assert ours == theirs

@@ -1,0 +1,213 @@
+"""tinygrad_edu: the PyTorch that you can read. `import tinygrad_edu as torch`."""
+
+from math import e, inf, nan, pi
+
+from . import autograd, nn, optim
+from .core.dtypes import bool_ as bool
+from .core.dtypes import (
+    dtype,
+    float32,
+    float64,
+    get_default_dtype,
+    int8,
+    int16,
+    int32,
+    int64,
+    set_default_dtype,
+    uint8,
+)
+from .core.grad_mode import enable_grad, inference_mode, is_grad_enabled, no_grad, set_grad_enabled
+from .core.mistakes import MistakeWarning
+from .core.threads import get_num_threads, set_num_threads
+from .hardware import accelerator, backends, cuda
+from .tensors.assembly import cat, diag, flip, meshgrid, repeat_interleave, roll, stack, tril, triu
+from .tensors.comparison import (
+    allclose,
+    bincount,
+    bitwise_and,
+    bitwise_not,
+    bitwise_or,
+    bitwise_xor,
+    eq,
+    equal,
+    ge,
+    gt,
+    isclose,
+    isfinite,
+    isinf,
+    isnan,
+    le,
+    logical_and,
+    logical_not,
+    logical_or,
+    lt,
+    ne,
+    nonzero,
+    unique,
+)
+from .tensors.devices import device
+from .tensors.dims import Size
+from .tensors.einsum import einsum
+from .tensors.factories import (
+    arange,
+    as_tensor,
+    empty,
+    empty_like,
+    eye,
+    from_numpy,
+    full,
+    full_like,
+    get_rng_state,
+    initial_seed,
+    is_tensor,
+    linspace,
+    manual_seed,
+    normal,
+    ones,
+    ones_like,
+    rand,
+    rand_like,
+    randint,
+    randint_like,
+    randn,
+    randn_like,
+    randperm,
+    set_rng_state,
+    tensor,
+    zeros,
+    zeros_like,
+)
+from .tensors.generator import Generator, default_generator
+from .tensors.indexing import gather, index_select, scatter, scatter_add
+from .tensors.pointwise import (
+    abs,
+    acos,
+    add,
+    asin,
+    atan,
+    atan2,
+    ceil,
+    clamp,
+    cos,
+    cosh,
+    div,
+    erf,
+    exp,
+    expm1,
+    floor,
+    floor_divide,
+    log,
+    log1p,
+    log2,
+    log10,
+    masked_fill,
+    maximum,
+    minimum,
+    mul,
+    neg,
+    pow,
+    reciprocal,
+    relu,
+    remainder,
+    round,
+    rsqrt,
+    sigmoid,
+    sign,
+    sin,
+    sinh,
+    sqrt,
+    square,
+    sub,
+    tan,
+    tanh,
+    where,
+)
+from .tensors.printing import set_printoptions
+from .tensors.products import bmm, dot, matmul, mm, mv, outer
+from .tensors.reductions import (
+    all,
+    amax,
+    amin,
+    any,
+    argmax,
+    argmin,
+    argsort,
+    cumsum,
+    log_softmax,
+    logsumexp,
+    max,
+    mean,
+    min,
+    norm,
+    prod,
+    softmax,
+    sort,
+    std,
+    sum,
+    topk,
+    var,
+)
+from .tensors.sampling import bernoulli, multinomial
+from .tensors.tensor import Tensor
+from .tensors.typed import (
+    BoolTensor,
+    ByteTensor,
+    DoubleTensor,
+    FloatTensor,
+    IntTensor,
+    LongTensor,
+    finfo,
+    iinfo,
+)
+from .tensors.views import (
+    chunk,
+    flatten,
+    movedim,
+    narrow,
+    permute,
+    reshape,
+    split,
+    squeeze,
+    swapaxes,
+    t,
+    transpose,
+    unbind,
+    unflatten,
+    unsqueeze,
+)
+
+__version__ = "0.1.0"
+
+float, double = float32, float64
+short, int, long = int16, int32, int64
+clip, concat, concatenate = clamp, cat, cat
+multiply, divide = mul, div
+clone, numel = Tensor.clone, Tensor.numel
+is_floating_point = Tensor.is_floating_point
+
+__all__ = [
+    "BoolTensor", "ByteTensor", "DoubleTensor", "FloatTensor", "Generator", "IntTensor",
+    "LongTensor", "MistakeWarning", "Size", "Tensor", "abs", "accelerator", "acos", "add", "all",
+    "allclose", "amax", "amin", "any", "arange", "argmax", "argmin", "argsort", "as_tensor", "asin",
+    "atan", "atan2", "autograd", "backends", "bernoulli", "bincount", "bitwise_and", "bitwise_not",
+    "bitwise_or", "bitwise_xor", "bmm", "bool", "cat", "ceil", "chunk", "clamp", "clip", "clone",
+    "concat", "concatenate", "cos", "cosh", "cuda", "cumsum", "default_generator", "device", "diag",
+    "div", "divide", "dot", "double", "dtype", "e", "einsum", "empty", "empty_like", "enable_grad",
+    "eq", "equal", "erf", "exp", "expm1", "eye", "finfo", "flatten", "flip", "float", "float32",
+    "float64", "floor", "floor_divide", "from_numpy", "full", "full_like", "gather", "ge",
+    "get_default_dtype", "get_num_threads", "get_rng_state", "gt", "iinfo", "index_select", "inf",
+    "inference_mode", "initial_seed", "int", "int16", "int32", "int64", "int8", "is_floating_point",
+    "is_grad_enabled", "is_tensor", "isclose", "isfinite", "isinf", "isnan", "le", "linspace",
+    "log", "log10", "log1p", "log2", "log_softmax", "logical_and", "logical_not", "logical_or",
+    "logsumexp", "long", "lt", "manual_seed", "masked_fill", "matmul", "max", "maximum", "mean",
+    "meshgrid", "min", "minimum", "mm", "movedim", "mul", "multinomial", "multiply", "mv", "nan",
+    "narrow", "ne", "neg", "nn", "no_grad", "nonzero", "norm", "normal", "numel", "ones",
+    "ones_like", "optim", "outer", "permute", "pi", "pow", "prod", "rand", "rand_like", "randint",
+    "randint_like", "randn", "randn_like", "randperm", "reciprocal", "relu", "remainder",
+    "repeat_interleave", "reshape", "roll", "round", "rsqrt", "scatter", "scatter_add",
+    "set_default_dtype", "set_grad_enabled", "set_num_threads", "set_printoptions", "set_rng_state",
+    "short", "sigmoid", "sign", "sin", "sinh", "softmax", "sort", "split", "sqrt", "square",
+    "squeeze", "stack", "std", "sub", "sum", "swapaxes", "t", "tan", "tanh", "tensor", "topk",
+    "transpose", "tril", "triu", "uint8", "unbind", "unflatten", "unique", "unsqueeze", "var",
+    "where", "zeros", "zeros_like",
+]  # fmt: skip

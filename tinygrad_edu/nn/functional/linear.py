@@ -1,0 +1,42 @@
+"""The fully connected layer."""
+
+import math
+
+from ... import ops
+from ...tensors.tensor import Tensor
+from .checks import require_same_dtype
+
+
+def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """input @ weightᵀ + bias, over the input's last dimension."""
+    try:
+        w = weight._array
+        if input._array.dtype is w.dtype and w.ndim == 2:
+            return ops.linear(input, weight, bias)
+    except (AttributeError, RuntimeError):
+        pass
+    _check(input, weight, bias)
+    product = input @ weight.t()  # a weight or bias of an unusual shape
+    return product if bias is None else product + bias
+
+
+def _check(input: Tensor, weight: Tensor, bias: Tensor | None) -> None:
+    if weight.ndim not in (1, 2):
+        raise RuntimeError(f"linear needs a matrix for its weight, not {weight.shape}")
+    shape, features = tuple(input.shape), weight.shape[-1]
+    layer = f"Linear(in_features={features}, out_features={len(weight)})"
+    require_same_dtype(layer, input, weight, bias)
+    if shape[-1:] == (features,):
+        return
+    flat = math.prod(shape[1:])
+    if len(shape) > 2 and flat == features:
+        fix = "Put nn.Flatten() before this layer"
+    elif len(shape) > 2:
+        fix = f"Use in_features={flat} after nn.Flatten(), or in_features={shape[-1]} without it"
+    elif len(shape) == 1 and features == 1:
+        fix = "For a batch of single numbers, use x.unsqueeze(1)"
+    else:
+        fix = f"in_features={shape[-1]} would fit" if shape else "Use x.reshape(1)"
+    raise RuntimeError(
+        f"{layer} got an input of shape {shape}, whose last size is not {features}. {fix}"
+    )

@@ -1,0 +1,170 @@
+"""Modules that hold other modules, or parameters, as a list or a dict does."""
+
+import itertools
+from collections.abc import ItemsView, Iterable, Iterator, KeysView, Mapping, ValuesView
+from typing import Any, Self
+
+from ...tensors.tensor import Tensor
+from ..parameter import Parameter
+from .module import MODULES, PARAMETERS, Module
+
+
+class _Listing(Module):
+    """Members under the names "0", "1", ..., with the methods of a list."""
+
+    _holds = MODULES
+
+    def __init__(self, members: Iterable[Any] | None = None) -> None:
+        super().__init__()
+        self.extend(() if members is None else members)
+
+    def _items(self) -> dict[str, Any]:
+        return self._registries()[self._holds]
+
+    def _put(self, name: str, member: Any) -> None:
+        self.add_module(name, member)
+
+    def _refill(self, members: list[Any]) -> None:
+        for name in list(self._items()):
+            delattr(self, name)
+        self.extend(members)
+
+    def append(self, member: Any) -> Self:
+        """Add one member at the end."""
+        name = next(str(i) for i in itertools.count(len(self)) if str(i) not in self._items())
+        self._put(name, member)
+        return self
+
+    def extend(self, members: Iterable[Any]) -> Self:
+        """Add several members at the end."""
+        for member in list(members):
+            self.append(member)
+        return self
+
+    __iadd__ = extend
+
+    def insert(self, index: int, member: Any) -> None:
+        """Add a member before position `index`."""
+        *members, member = self.append(member)
+        members.insert(index, member)
+        self._refill(members)
+
+    def __len__(self) -> int:
+        return len(self._items())
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._items().values())
+
+    def __getitem__(self, index: int | slice) -> Any:
+        picked = list(self)[index]
+        return type(self)(picked) if isinstance(index, slice) else picked
+
+    def __setitem__(self, index: int, member: Any) -> None:
+        self._put(list(self._items())[index], member)
+
+    def __delitem__(self, index: int | slice) -> None:
+        members = list(self)
+        del members[index]
+        self._refill(members)
+
+
+class Sequential(_Listing):
+    """Modules that run in turn, each on the output of the last. An OrderedDict names them.
+
+    >>> nn.Sequential(nn.Linear(4, 2), nn.Sigmoid())(tg.ones(3, 4)).shape
+    torch.Size([3, 2])
+    """
+
+    def __init__(self, *modules: Any) -> None:
+        named = len(modules) == 1 and isinstance(modules[0], Mapping)
+        super().__init__(() if named else modules)
+        for name, module in modules[0].items() if named else ():
+            self.add_module(name, module)
+
+    def forward(self, input: Any) -> Any:
+        for module in self._modules.values():
+            input = module.__call__(input)  # the same as module(input), and quicker
+        return input
+
+    def __getitem__(self, index: int | slice) -> Any:
+        if isinstance(index, slice):
+            return Sequential(dict(list(self._modules.items())[index]))
+        return super().__getitem__(index)
+
+
+class ModuleList(_Listing):
+    """A list of modules whose parameters count as its owner's."""
+
+    def __init__(self, modules: Iterable[Module] | None = None) -> None:
+        super().__init__(modules)
+
+    def _child_lines(self) -> list[str]:
+        lines, start = [], 0
+        for text, run in itertools.groupby(map(repr, self)):
+            count = len(list(run))
+            label = f"({start}):" if count == 1 else f"({start}-{start + count - 1}): {count} x"
+            lines.append(f"{label} {text}")
+            start += count
+        return lines
+
+
+class ParameterList(_Listing):
+    """A list of parameters that count as its owner's. A plain tensor becomes a Parameter."""
+
+    _holds = PARAMETERS
+
+    def __init__(self, values: Iterable[Tensor] | None = None) -> None:
+        super().__init__(values)
+
+    def _put(self, name: str, member: Any) -> None:
+        self.register_parameter(
+            name, member if isinstance(member, Parameter) else Parameter(member)
+        )
+
+    def extra_repr(self) -> str:
+        return "\n".join(
+            f"({i}): Parameter containing: [{p.dtype} of size {'x'.join(map(str, p.shape))}]"
+            for i, p in enumerate(self)
+        )
+
+
+class ModuleDict(Module):
+    """A dict of modules whose parameters count as its owner's."""
+
+    def __init__(self, modules: Any = None) -> None:
+        super().__init__()
+        self.update(modules or {})
+
+    def update(self, modules: Any) -> None:
+        """Add the modules of a dict, or of (name, module) pairs."""
+        for name, module in dict(modules).items():
+            self[name] = module
+
+    def __setitem__(self, key: str, module: Module) -> None:
+        if hasattr(ModuleDict, key):
+            raise KeyError(f"{key!r} cannot name a member: it is one of ModuleDict's methods")
+        self.add_module(key, module)
+
+    def __getitem__(self, key: str) -> Any:
+        return self._modules[key]
+
+    def __delitem__(self, key: str) -> None:
+        delattr(self, key)
+
+    def __len__(self) -> int:
+        return len(self._modules)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._modules)
+
+    def keys(self) -> KeysView[str]:
+        """The names."""
+        return self._modules.keys()
+
+    def values(self) -> ValuesView[Any]:
+        """The modules."""
+        return self._modules.values()
+
+    def items(self) -> ItemsView[str, Any]:
+        """The (name, module) pairs."""
+        return self._modules.items()

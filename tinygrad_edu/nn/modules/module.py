@@ -1,0 +1,277 @@
+"""Module: a function with parameters, which may contain other modules."""
+
+from __future__ import annotations
+
+import textwrap
+from collections import OrderedDict
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Self
+
+from ...core import dtypes
+from ...tensors.factories import empty
+from ...tensors.gradients import RemovableHandle, clear_grads
+from ...tensors.tensor import Tensor
+from ..parameter import Parameter
+from .state import IncompatibleKeys, load_state
+
+PARAMETERS, BUFFERS, MODULES = range(3)  # a module's three kinds of member
+
+
+class Module:
+    """The base of every layer and model. Assign parameters and modules in `__init__`, and compute
+    in `forward`.
+
+    >>> class Scale(nn.Module):
+    ...     def __init__(self):
+    ...         super().__init__()
+    ...         self.factor = nn.Parameter(tg.tensor(2.0))
+    ...
+    ...     def forward(self, x):
+    ...         return self.factor * x
+    >>> [name for name, _ in Scale().named_parameters()]
+    ['factor']
+    """
+
+    _hooked = False  # whether a hook was ever registered; until then a call is just `forward`
+
+    def __init__(self) -> None:
+        self.training = True
+        # Members are ordinary attributes too. These record which they are, and their order.
+        self._parameters: dict[str, Parameter | None] = {}
+        self._buffers: dict[str, Tensor | None] = {}
+        self._modules: dict[str, Any] = {}
+        self._unsaved_buffers: set[str] = set()
+        self._forward_pre_hooks: dict[object, Callable[..., Any]] = {}
+        self._forward_hooks: dict[object, Callable[..., Any]] = {}
+
+    # Calling
+
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
+        """The computation. Call the module itself, and not this, so that its hooks run."""
+        raise NotImplementedError(f"{type(self).__name__} has no forward method")
+
+    @property
+    def __call__(self) -> Callable[..., Any]:
+        return self._forward_with_hooks if self._hooked else self.forward
+
+    def _forward_with_hooks(self, *args: Any, **kwargs: Any) -> Any:
+        for hook in list(self._forward_pre_hooks.values()):
+            if (changed := hook(self, args)) is not None:
+                args = changed if isinstance(changed, tuple) else (changed,)
+        output = self.forward(*args, **kwargs)
+        for hook in list(self._forward_hooks.values()):
+            if (changed := hook(self, args, output)) is not None:
+                output = changed
+        return output
+
+    def register_forward_pre_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
+        """Call `hook(module, args)` before each forward. It may return other arguments."""
+        self._hooked = True
+        return RemovableHandle(self._forward_pre_hooks, hook)
+
+    def register_forward_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
+        """Call `hook(module, args, output)` after each forward. It may return another output."""
+        self._hooked = True
+        return RemovableHandle(self._forward_hooks, hook)
+
+    # Registering members
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        own = vars(self)
+        if isinstance(value, Parameter) or name in own.get("_parameters", ()):
+            self.register_parameter(name, value)
+        elif isinstance(value, Module) or name in own.get("_modules", ()):
+            self.add_module(name, value)
+        elif name in own.get("_buffers", ()):
+            self.register_buffer(name, value, name not in self._unsaved_buffers)
+        else:
+            object.__setattr__(self, name, value)
+
+    def __delattr__(self, name: str) -> None:
+        object.__delattr__(self, name)
+        for members in self._registries():
+            members.pop(name, None)
+
+    if TYPE_CHECKING:  # members are found at run time
+
+        def __getattr__(self, name: str) -> Any: ...
+
+    def _registries(self) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+        if "_modules" not in vars(self):
+            raise AttributeError(
+                f"{type(self).__name__}.__init__ must call super().__init__() before anything else"
+            )
+        return self._parameters, self._buffers, self._modules
+
+    def _register(self, which: int, name: str, value: Any, kind: type) -> None:
+        registries = self._registries()
+        if value is not None and not isinstance(value, kind):
+            raise TypeError(
+                f"{name!r} must be a {kind.__name__} or None, not a {type(value).__name__}"
+            )
+        if not name or "." in name or hasattr(Module, name):
+            raise KeyError(f"{name!r} cannot name a member: it is empty, has a dot or is taken")
+        for members in registries:
+            if members is not registries[which]:
+                members.pop(name, None)
+        registries[which][name] = vars(self)[name] = value
+
+    def register_parameter(self, name: str, param: Parameter | None) -> None:
+        """Add a parameter, as assigning one does."""
+        self._register(PARAMETERS, name, param, Parameter)
+
+    def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
+        """Add a tensor that is part of the module's state but is not learned."""
+        self._register(BUFFERS, name, tensor, Tensor)
+        self._unsaved_buffers.discard(name)
+        if not persistent:
+            self._unsaved_buffers.add(name)
+
+    def add_module(self, name: str, module: Module | None) -> None:
+        """Add a child module, as assigning one does."""
+        self._register(MODULES, name, module, Module)
+
+    # Listing members
+
+    def named_modules(
+        self, *, prefix: str = "", remove_duplicate: bool = True
+    ) -> Iterator[tuple[str, Module]]:
+        """This module and all below it, parents first, with dotted names."""
+        stack, seen = [(prefix, self)], set()
+        while stack:
+            name, module = stack.pop()
+            if not (remove_duplicate and id(module) in seen):
+                seen.add(id(module))
+                yield name, module
+                children = reversed(module._registries()[MODULES].items())
+                stack += [(_join(name, key), child) for key, child in children if child is not None]
+
+    def _members(self, which: int, prefix: str, recurse: bool, once: bool) -> Iterator[Any]:
+        seen = set()
+        below = self.named_modules(prefix=prefix, remove_duplicate=once)
+        for path, module in below if recurse else [(prefix, self)]:
+            for name, member in module._registries()[which].items():
+                if member is not None and not (once and id(member) in seen):
+                    seen.add(id(member))
+                    yield _join(path, name), member
+
+    def named_parameters(
+        self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
+    ) -> Iterator[tuple[str, Parameter]]:
+        """Each parameter with its dotted name. One that is shared comes once."""
+        return self._members(PARAMETERS, prefix, recurse, remove_duplicate)
+
+    def named_buffers(
+        self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
+    ) -> Iterator[tuple[str, Tensor]]:
+        """Each buffer with its dotted name."""
+        return self._members(BUFFERS, prefix, recurse, remove_duplicate)
+
+    def named_children(self) -> Iterator[tuple[str, Module]]:
+        """Each module directly below this one, with its name."""
+        return self._members(MODULES, "", False, True)
+
+    def parameters(self, recurse: bool = True) -> Iterator[Parameter]:
+        """Each parameter, for an optimiser."""
+        return (member for _, member in self.named_parameters(recurse=recurse))
+
+    def buffers(self, recurse: bool = True) -> Iterator[Tensor]:
+        """Each buffer."""
+        return (member for _, member in self.named_buffers(recurse=recurse))
+
+    def children(self) -> Iterator[Module]:
+        """Each module directly below this one."""
+        return (member for _, member in self.named_children())
+
+    def modules(self) -> Iterator[Module]:
+        """This module and all below it."""
+        return (member for _, member in self.named_modules())
+
+    # Changing every member
+
+    def apply(self, fn: Callable[[Module], Any]) -> Self:
+        """Call `fn` on every module, children first."""
+        for child in self.children():
+            child.apply(fn)
+        fn(self)
+        return self
+
+    def train(self, mode: bool = True) -> Self:
+        """Switch to training, where dropout drops and batch norm uses the batch."""
+        self.training = mode
+        for child in self.children():
+            child.train(mode)
+        return self
+
+    def eval(self) -> Self:
+        """Switch to evaluation: `train(False)`."""
+        return self.train(False)
+
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        """Clear every parameter's gradient."""
+        clear_grads(self.parameters(), set_to_none)
+
+    def requires_grad_(self, requires_grad: bool = True) -> Self:
+        """Freeze or unfreeze every parameter."""
+        for parameter in self.parameters():
+            parameter.requires_grad = requires_grad
+        return self
+
+    def to(self, *targets: Any, **options: Any) -> Self:
+        """Convert the float parameters and buffers, in place, as `Tensor.to` would."""
+        if not empty(0).to(*targets, **options).is_floating_point():
+            raise TypeError("a module can be converted only to a float dtype")
+        for tensor in (*self.parameters(), *self.buffers()):
+            if tensor.is_floating_point():
+                tensor.data = tensor.data.to(*targets, **options)
+        return self
+
+    def cpu(self) -> Self:
+        """This module: there is no other device."""
+        return self
+
+    def cuda(self, device: Any = None) -> Self:
+        """Raises: there is no GPU."""
+        return self.to("cuda")
+
+    def float(self) -> Self:
+        """`to(float32)`"""
+        return self.to(dtypes.float32)
+
+    def double(self) -> Self:
+        """`to(float64)`"""
+        return self.to(dtypes.float64)
+
+    # Saving and showing
+
+    def state_dict(self, *, prefix: str = "", keep_vars: bool = False) -> dict[str, Tensor]:
+        """Every parameter and buffer by name, on the module's own memory."""
+        state: dict[str, Tensor] = OrderedDict()
+        for path, module in self.named_modules(remove_duplicate=False):
+            for name, tensor in (*module._parameters.items(), *module._buffers.items()):
+                if tensor is not None and name not in module._unsaved_buffers:
+                    state[prefix + _join(path, name)] = tensor if keep_vars else tensor.detach()
+        return state
+
+    def load_state_dict(
+        self, state_dict: Mapping[str, Tensor], strict: bool = True
+    ) -> IncompatibleKeys:
+        """Copy a `state_dict` in. If anything does not fit, list it all and change nothing."""
+        return load_state(type(self).__name__, self.state_dict(), state_dict, strict)
+
+    def extra_repr(self) -> str:
+        """The settings to show between the brackets when the module is printed."""
+        return ""
+
+    def _child_lines(self) -> list[str]:
+        return [f"({name}): {child!r}" for name, child in self._registries()[MODULES].items()]
+
+    def __repr__(self) -> str:
+        inside = "\n".join(filter(None, [self.extra_repr(), *self._child_lines()]))
+        if self._modules or "\n" in inside:
+            inside = f"\n{textwrap.indent(inside, '  ')}\n"
+        return f"{type(self).__name__}({inside})"
+
+
+def _join(path: str, name: str) -> str:
+    return f"{path}.{name}" if path else name

@@ -1,0 +1,52 @@
+"""Stochastic gradient descent."""
+
+from ..core.arrays import constant
+from .optimizer import Group, Optimizer, Params, Work, remembered, require_not_negative
+
+
+class SGD(Optimizer):
+    """p ← p - lr · g. With momentum, a velocity v ← momentum · v + g takes the place of g.
+
+    >>> w = tg.tensor(1.0, requires_grad=True)
+    >>> optimizer = tg.optim.SGD([w], lr=0.1)
+    >>> (w * w).backward()
+    >>> optimizer.step()
+    >>> w
+    tensor(0.8000, requires_grad=True)
+    """
+
+    def __init__(
+        self,
+        params: Params,
+        lr: float = 1e-3,
+        momentum: float = 0,
+        dampening: float = 0,
+        weight_decay: float = 0,
+        nesterov: bool = False,
+        *,
+        maximize: bool = False,
+        foreach: bool | None = None,
+        fused: bool | None = None,
+    ) -> None:
+        settings = dict(lr=lr, momentum=momentum, weight_decay=weight_decay)
+        require_not_negative(**settings)
+        if nesterov and (not momentum or dampening):
+            raise ValueError("nesterov needs a momentum above 0, and no dampening")
+        super().__init__(
+            params, dict(settings, dampening=dampening, nesterov=nesterov, maximize=maximize)
+        )
+
+    def _update(self, work: Work, group: Group) -> None:
+        lr, momentum, decay = float(group["lr"]), group["momentum"], group["weight_decay"]
+        for p, g, state in work:
+            if group["maximize"]:
+                g = -g
+            if decay:
+                g = g + decay * p
+            if momentum:
+                damped = group["dampening"] and "momentum_buffer" in state  # not the first step
+                velocity = remembered(state, "momentum_buffer", p)
+                velocity *= momentum
+                velocity += (1 - group["dampening"]) * g if damped else g
+                g = g + momentum * velocity if group["nesterov"] else velocity
+            p -= constant(lr, p.dtype) * g
