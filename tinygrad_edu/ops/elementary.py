@@ -117,8 +117,7 @@ def acos(x: Array) -> Value:
     return np.arccos(x)
 
 
-asin.rule("x", "g · cos x", lambda g, x: g * cos(x))
-cos.rule("x", "-g / √(1 - x²)", lambda g, x: -g / sqrt(1 - x * x))
+acos.rule("x", "-g / √(1 - x²)", lambda g, x: -g / sqrt(1 - x * x))
 
 
 @op
