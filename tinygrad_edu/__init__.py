@@ -20,6 +20,7 @@ from .core.grad_mode import enable_grad, inference_mode, is_grad_enabled, no_gra
 from .core.mistakes import MistakeWarning
 from .core.threads import get_num_threads, set_num_threads
 from .hardware import accelerator, backends, cuda
+from .serialization import load, save
 from .tensors.assembly import cat, diag, flip, meshgrid, repeat_interleave, roll, stack, tril, triu
 from .tensors.comparison import (
     allclose,
@@ -198,16 +199,16 @@ __all__ = [
     "get_default_dtype", "get_num_threads", "get_rng_state", "gt", "iinfo", "index_select", "inf",
     "inference_mode", "initial_seed", "int", "int16", "int32", "int64", "int8", "is_floating_point",
     "is_grad_enabled", "is_tensor", "isclose", "isfinite", "isinf", "isnan", "le", "linspace",
-    "log", "log10", "log1p", "log2", "log_softmax", "logical_and", "logical_not", "logical_or",
-    "logsumexp", "long", "lt", "manual_seed", "masked_fill", "matmul", "max", "maximum", "mean",
-    "meshgrid", "min", "minimum", "mm", "movedim", "mul", "multinomial", "multiply", "mv", "nan",
-    "narrow", "ne", "neg", "nn", "no_grad", "nonzero", "norm", "normal", "numel", "ones",
-    "ones_like", "optim", "outer", "permute", "pi", "pow", "prod", "rand", "rand_like", "randint",
-    "randint_like", "randn", "randn_like", "randperm", "reciprocal", "relu", "remainder",
-    "repeat_interleave", "reshape", "roll", "round", "rsqrt", "scatter", "scatter_add",
-    "set_default_dtype", "set_grad_enabled", "set_num_threads", "set_printoptions", "set_rng_state",
-    "short", "sigmoid", "sign", "sin", "sinh", "softmax", "sort", "split", "sqrt", "square",
-    "squeeze", "stack", "std", "sub", "sum", "swapaxes", "t", "tan", "tanh", "tensor", "topk",
-    "transpose", "tril", "triu", "uint8", "unbind", "unflatten", "unique", "unsqueeze", "var",
-    "where", "zeros", "zeros_like",
+    "load", "log", "log10", "log1p", "log2", "log_softmax", "logical_and", "logical_not",
+    "logical_or", "logsumexp", "long", "lt", "manual_seed", "masked_fill", "matmul", "max",
+    "maximum", "mean", "meshgrid", "min", "minimum", "mm", "movedim", "mul", "multinomial",
+    "multiply", "mv", "nan", "narrow", "ne", "neg", "nn", "no_grad", "nonzero", "norm", "normal",
+    "numel", "ones", "ones_like", "optim", "outer", "permute", "pi", "pow", "prod", "rand",
+    "rand_like", "randint", "randint_like", "randn", "randn_like", "randperm", "reciprocal", "relu",
+    "remainder", "repeat_interleave", "reshape", "roll", "round", "rsqrt", "save", "scatter",
+    "scatter_add", "set_default_dtype", "set_grad_enabled", "set_num_threads", "set_printoptions",
+    "set_rng_state", "short", "sigmoid", "sign", "sin", "sinh", "softmax", "sort", "split", "sqrt",
+    "square", "squeeze", "stack", "std", "sub", "sum", "swapaxes", "t", "tan", "tanh", "tensor",
+    "topk", "transpose", "tril", "triu", "uint8", "unbind", "unflatten", "unique", "unsqueeze",
+    "var", "where", "zeros", "zeros_like",
 ]  # fmt: skip

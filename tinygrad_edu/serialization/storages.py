@@ -1,0 +1,92 @@
+"""A file holds flat runs of numbers, its storages. A tensor is an offset, sizes and strides in one,
+so tied weights and views are stored once and still share memory when they are loaded."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.lib.array_utils import byte_bounds
+from numpy.lib.stride_tricks import as_strided
+
+from ..core.arrays import Array
+from .limits import require
+
+# PyTorch's class for a storage of each element type.
+STORAGE_CLASSES = {
+    "float32": "FloatStorage", "float64": "DoubleStorage", "float16": "HalfStorage",
+    "bfloat16": "BFloat16Storage", "int64": "LongStorage", "int32": "IntStorage",
+    "int16": "ShortStorage", "int8": "CharStorage", "uint8": "ByteStorage", "bool": "BoolStorage",
+}  # fmt: skip
+
+
+class Place(NamedTuple):
+    key: int  # which storage
+    offset: int
+    strides: tuple[int, ...]
+
+
+def gather(arrays: list[Array]) -> tuple[list[Array], list[Place]]:
+    """Storages on the arrays' own memory, one for each set that overlaps, and each array's place."""
+    arrays = [a if _has_whole_strides(a) else a.copy() for a in arrays]
+    bounds = [byte_bounds(a) if a.size else (0, 0) for a in arrays]
+    lowest: dict[int, int] = {}  # for each array, the one with which its storage starts
+    ends: dict[int, int] = {}
+    first = None
+    for i in sorted(range(len(arrays)), key=lambda i: (arrays[i].dtype.str, bounds[i])):
+        if first is None or arrays[i].dtype != arrays[first].dtype or bounds[i][0] >= ends[first]:
+            first = i
+        lowest[i], ends[first] = first, max(ends.get(first, 0), bounds[i][1])
+
+    keys: dict[int, int] = {}  # in order of use, so that a file does not depend on addresses
+    storages, places = [], []
+    for i, array in enumerate(arrays):
+        first, step = lowest[i], array.itemsize
+        start = bounds[first][0]
+        if keys.setdefault(first, len(keys)) == len(storages):
+            storages.append(as_strided(arrays[first], [(ends[first] - start) // step], [step]))
+        strides = tuple(stride // step for stride in array.strides)
+        places.append(Place(keys[first], (bounds[i][0] - start) // step, strides))
+    return storages, places
+
+
+def _has_whole_strides(array: Array) -> bool:
+    return array.flags.aligned and all(s >= 0 and s % array.itemsize == 0 for s in array.strides)
+
+
+def view(storage: Array, offset: Any, sizes: Any, strides: Any) -> Array:
+    """The array that a file describes, once it is known to lie inside its storage."""
+    require(
+        type(sizes) is type(strides) is tuple
+        and len(sizes) == len(strides) <= 64
+        and all(type(n) is int and 0 <= n < 2**63 for n in (offset, *sizes, *strides)),
+        "it is inconsistent: a tensor's offset, sizes or strides are not valid",
+    )
+    if 0 in sizes:
+        return np.empty(sizes, storage.dtype)
+    reach, overlaps = 1, False
+    for stride, size in sorted(zip(strides, sizes, strict=True)):
+        overlaps |= size > 1 and stride < reach
+        reach += (size - 1) * stride
+    require(
+        offset + reach <= storage.size,
+        f"it is inconsistent: a tensor needs {offset + reach} elements of {storage.size} stored",
+    )
+    step = storage.itemsize
+    array = np.ndarray(sizes, storage.dtype, storage, offset * step, [s * step for s in strides])
+    array.flags.writeable = not overlaps  # as after expand: one write would change many elements
+    return array
+
+
+def stored_type(element: str, byteorder: str = "<") -> np.dtype[Any]:
+    """The NumPy type that holds these elements' bits. NumPy has no bfloat16."""
+    return np.dtype("uint16" if element == "bfloat16" else element).newbyteorder(byteorder)  # type: ignore[call-overload,no-any-return]
+
+
+def usable(stored: Array, element: str) -> Array:
+    """Elements as a file has them, in a type that tensors can have."""
+    if element == "bfloat16":  # the top half of a float32
+        wide = stored.astype(np.uint32)
+        wide <<= 16
+        return wide.view(np.float32)
+    if element == "bool":  # NumPy assumes that each byte is 0 or 1
+        return stored.view(np.uint8).astype(bool)
+    return stored.astype("float32" if element == "float16" else element, copy=False)
