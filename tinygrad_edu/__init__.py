@@ -2,7 +2,7 @@
 
 from math import e, inf, nan, pi
 
-from . import autograd, nn, optim
+from . import autograd, nn, optim, utils, vision
 from .core.dtypes import bool_ as bool
 from .core.dtypes import (
     dtype,
@@ -210,5 +210,5 @@ __all__ = [
     "set_rng_state", "short", "sigmoid", "sign", "sin", "sinh", "softmax", "sort", "split", "sqrt",
     "square", "squeeze", "stack", "std", "sub", "sum", "swapaxes", "t", "tan", "tanh", "tensor",
     "topk", "transpose", "tril", "triu", "uint8", "unbind", "unflatten", "unique", "unsqueeze",
-    "var", "where", "zeros", "zeros_like",
+    "utils", "var", "vision", "where", "zeros", "zeros_like",
 ]  # fmt: skip

@@ -1,0 +1,66 @@
+"""Finding a dataset's files on disk, and downloading those that are missing."""
+
+import itertools
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from ...core.extras import needs_extras
+from .idx import fingerprint
+from .sources import FILES, OWNERS, Source
+
+
+def locate(source: Source, root: Path, names: Sequence[str], download: bool) -> list[Path]:
+    """The paths of the named files."""
+    if download and not all(_find(source, root, name) for name in names):
+        # Scripts ask once and expect all four. The named ones come last, so that a download that
+        # was interrupted is taken up again by the next run.
+        for name in sorted(FILES, key=lambda name: name in names):
+            _download_if_missing(source, root, name)
+    return [_find(source, root, name) or _missing(source, root, name) for name in names]
+
+
+def _candidates(source: Source, root: Path, name: str) -> Iterator[Path]:
+    """Files of this name, in each form that they take on people's disks. Unpacked ones first."""
+    own = root / source.name
+    folders = (own / "raw", own, root / source.other_spelling, root / "raw", root)
+    spellings = [name, name.replace("-idx", ".idx")]
+    spellings += [f"{spelling}.gz" for spelling in spellings]
+    places = itertools.product(folders, ["", *spellings], spellings)
+    return filter(Path.is_file, (Path(*parts) for parts in places))
+
+
+def _find(source: Source, root: Path, name: str) -> Path | None:
+    """The first candidate that is not known to be from the other dataset."""
+    for path in _candidates(source, root, name):
+        if OWNERS.get(fingerprint(path), source.name) == source.name:
+            return path
+    return None
+
+
+def _missing(source: Source, root: Path, name: str) -> NoReturn:
+    others = [f" {p} is {OWNERS[fingerprint(p)]}'s." for p in _candidates(source, root, name)]
+    raise RuntimeError(
+        f"{source.name}'s {name} is not in {root}.{''.join(others)} Pass download=True to fetch it"
+    )
+
+
+def _download_if_missing(source: Source, root: Path, name: str) -> None:
+    target = root / source.name / "raw" / f"{name}.gz"
+    taken = os.path.lexists(target)  # asked first: another process may deliver it at any moment
+    if _find(source, root, name):
+        return
+    if taken:
+        raise RuntimeError(f"{target} is not {source.name}'s file. Move it away to download that")
+    with needs_extras("Downloading"):
+        import pooch
+        import tqdm  # noqa: F401 (pooch draws its progress bar with it)
+    checksum, failures = source.sha256[FILES.index(name)], []
+    for url in (mirror + target.name for mirror in source.mirrors):
+        try:  # pooch writes to a temporary file, and renames it once the checksum is right
+            pooch.retrieve(url, checksum, target.name, target.parent, progressbar=True)
+            return
+        except (OSError, ValueError) as error:
+            failures.append(f"\n  {url}: {error}")
+    raise RuntimeError(f"could not download {target}:{''.join(failures)}")

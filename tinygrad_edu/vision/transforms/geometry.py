@@ -1,0 +1,109 @@
+"""Transforms that move pixels at random. They take a PIL image or a tensor (..., H, W)."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ...nn import Module
+from ...tensors.factories import from_numpy, rand
+from ...tensors.generator import default_generator
+from ...tensors.tensor import Tensor
+from ..pillow import pillow
+
+
+def size_of(image: Any) -> tuple[int, int]:
+    """Height and width."""
+    if isinstance(image, Tensor):
+        if image.ndim < 2:
+            raise ValueError(f"an image needs the shape (..., H, W), not {image.shape}")
+        return image.shape[-2], image.shape[-1]
+    if not isinstance(image, pillow().Image.Image):
+        raise TypeError(f"expected a PIL image or a tensor, not {type(image).__name__}")
+    return image.height, image.width
+
+
+def lengths(name: str, given: Any, counts: Sequence[int], least: int) -> list[int]:
+    """An argument that is one number of pixels or several, as a list."""
+    values = np.atleast_1d(given)
+    if len(values) not in counts or values.dtype.kind not in "iu" or values.min() < least:
+        choices = " or ".join(map(str, counts))
+        raise ValueError(f"{name} takes {choices} integers of at least {least}, not {given!r}")
+    return list(values.tolist())
+
+
+class RandomHorizontalFlip(Module):
+    """Mirror left and right, with probability `p`."""
+
+    def __init__(self, p: float = 0.5) -> None:
+        super().__init__()
+        if not 0 <= p <= 1:
+            raise ValueError(f"p is a probability, from 0 to 1, not {p}")
+        self.p = p
+
+    def forward(self, img: Any) -> Any:
+        size_of(img)  # refuses what is not an image, whatever the draw
+        if rand(1).item() >= self.p:
+            return img
+        return img.flip(-1) if isinstance(img, Tensor) else pillow().ImageOps.mirror(img)
+
+    def extra_repr(self) -> str:
+        return f"p={self.p}"
+
+
+class RandomCrop(Module):
+    """A window of `size` at a random place. `padding` first adds a border: one width for all
+    sides, (left and right, top and bottom), or (left, top, right, bottom)."""
+
+    def __init__(
+        self,
+        size: int | Sequence[int],
+        padding: int | Sequence[int] | None = None,
+        pad_if_needed: bool = False,
+        fill: float | tuple[int, ...] = 0,
+        padding_mode: str = "constant",
+    ) -> None:
+        super().__init__()
+        if padding_mode not in (modes := ("constant", "edge", "reflect", "symmetric")):
+            raise ValueError(f"padding_mode must be one of {modes}, not {padding_mode!r}")
+        self.size = tuple(lengths("size", size, (1, 2), 1) * 2)[:2]
+        self.padding = tuple(lengths("padding", padding or 0, (1, 2, 4), 0) * 4)[:4]
+        self.pad_if_needed, self.fill, self.padding_mode = pad_if_needed, fill, padding_mode
+
+    def forward(self, img: Any) -> Any:
+        height, width = self.size
+        img = self._padded(img, *self.padding)
+        if self.pad_if_needed:  # what is missing is added on both sides
+            img = self._padded(img, *[max(width - size_of(img)[1], 0), 0] * 2)
+            img = self._padded(img, *[0, max(height - size_of(img)[0], 0)] * 2)
+        room = [have - need for have, need in zip(size_of(img), self.size, strict=True)]
+        if min(room) < 0:
+            raise ValueError(f"cannot crop {self.size} out of an image of {size_of(img)}")
+        if not any(room):
+            return img
+        top, left = (default_generator.integers(1, spare + 1).item() for spare in room)
+        if isinstance(img, Tensor):
+            return img[..., top : top + height, left : left + width]
+        return img.crop((left, top, left + width, top + height))
+
+    def _padded(self, img: Any, left: int, top: int, right: int, bottom: int) -> Any:
+        size_of(img)
+        if not (left or top or right or bottom):
+            return img
+        mode: Any = self.padding_mode
+        widths, fill = [(top, bottom), (left, right)], self.fill
+        if isinstance(img, Tensor):
+            options: Any = {"constant_values": float(fill)} if mode == "constant" else {}  # type: ignore[arg-type]
+            widths = [(0, 0)] * (img.ndim - 2) + widths
+            return from_numpy(np.pad(img.numpy(), widths, mode, **options))
+        if not isinstance(fill, tuple) and (bands := len(img.getbands())) > 1:
+            fill = (int(fill),) * bands
+        framed = pillow().ImageOps.expand(img, (left, top, right, bottom), fill)
+        if mode != "constant":  # NumPy makes the border, and `framed` keeps the mode and palette
+            pixels = np.asarray(img)
+            pixels = np.pad(pixels, widths + [(0, 0)] * (pixels.ndim - 2), mode)
+            framed.frombytes(pillow().Image.fromarray(pixels).tobytes())
+        return framed
+
+    def extra_repr(self) -> str:
+        return f"size={self.size}, padding={self.padding}"
