@@ -1,11 +1,11 @@
-"""The zip around a checkpoint: in one folder, `data.pkl`, `data/<key>` per storage and `version`."""
+"""The zip around a checkpoint: a folder with `data.pkl`, `version` and `data/<key>` per storage."""
 
 import io
 import struct
 import zipfile
 from collections.abc import Callable
 from types import SimpleNamespace
-from typing import IO, Any
+from typing import IO, Any, Literal
 
 import numpy as np
 
@@ -18,8 +18,10 @@ VERSION = b"3"
 CHUNK = 2**18  # small enough to stay in the cache between its checksum and its copy
 ALIGNMENT = 64  # PyTorch can map a file into memory, and then computes on the numbers in place
 # What zipfile, pickletools and NumPy raise when they are given nonsense.
-_NONSENSE = (zipfile.BadZipFile, struct.error, EOFError, NotImplementedError, OverflowError)
-_NONSENSE += (ValueError, TypeError, LookupError, Warning)  # type: ignore[assignment]
+_NONSENSE = (
+    zipfile.BadZipFile, struct.error, EOFError, NotImplementedError, OverflowError, ValueError,
+    TypeError, LookupError, Warning,
+)  # fmt: skip
 
 
 def write(file: IO[bytes], pickled: bytes, storages: list[Array]) -> None:
@@ -78,7 +80,7 @@ class _Reader:
         require(version == VERSION, f"its format version is {version[:20]!r}, not {VERSION!r}")
         order = self.contents("byteorder") if "byteorder" in self.entries else b"little"
         require(order in (b"little", b"big"), "it is damaged: its byte order is not valid")
-        self.byteorder = "<" if order == b"little" else ">"
+        self.byteorder: Literal["<", ">"] = "<" if order == b"little" else ">"
 
     def entry(self, name: str) -> zipfile.ZipInfo:
         require(name in self.entries, f"it is inconsistent: {name[:200]!r} is missing")

@@ -1,6 +1,6 @@
 """The bounds on what a file may ask of its reader. Saving keeps to them too."""
 
-MAX_PICKLE_BYTES = 2**28  # everything but the tensors' numbers
+MAX_PICKLE_BYTES = 2**26  # everything but the tensors' numbers
 MAX_KEY_PARTS = 64
 
 

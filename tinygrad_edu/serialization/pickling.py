@@ -55,6 +55,11 @@ class _Writer:
             emit(pickle.LONG_BINGET + self.seen[id(value)][0])
         elif len(path) > MAX_DEPTH:
             raise ValueError(f"cannot save containers that are nested over {MAX_DEPTH} deep")
+        elif kind in (Tensor, Parameter, OrderedDict, Counter) and (own := _attributes(value)):
+            raise TypeError(
+                f"cannot save the attributes {own} of {_where(path)}. Put them in the dict that "
+                "you save, and delete them from the object"
+            )
         elif kind in (Tensor, Parameter):
             self.write_tensor(value, path)
         elif kind in (dict, OrderedDict, Counter):
@@ -64,8 +69,8 @@ class _Writer:
                 self.write(key, (*path, key))
                 self.write(item, (*path, key))
                 emit(pickle.SETITEM)
-            if kind is OrderedDict and vars(value):  # where PyTorch notes its layers' versions
-                self.write(vars(value), path)
+            if kind is OrderedDict and hasattr(value, "_metadata"):  # PyTorch's layer versions
+                self.write({"_metadata": value._metadata}, path)
                 emit(pickle.BUILD)
         elif kind is list:
             emit(pickle.EMPTY_LIST)
@@ -90,11 +95,6 @@ class _Writer:
         self.parts.append(then)
 
     def write_tensor(self, tensor: Tensor, path: Path) -> None:
-        if own := [name for name in vars(tensor) if not name.startswith("_")]:
-            raise TypeError(
-                f"cannot save the attributes {own} of the tensor {_where(path)}. "
-                "Save its detach(), and those values beside it"
-            )
         flag, hooks = _plain(tensor.requires_grad), _call("collections", "OrderedDict")
         before = _name("torch._utils", "_rebuild_tensor_v2") + pickle.MARK
         after = flag + hooks + pickle.TUPLE + pickle.REDUCE
@@ -158,6 +158,10 @@ def _keys(keys: Iterable[Any], path: Path) -> Iterator[Any]:
                 "of over 64 bits. Use a string for it"
             )
         yield key
+
+
+def _attributes(value: Any) -> list[str]:
+    return [name for name in vars(value) if not name.startswith("_")]
 
 
 def _where(path: Path) -> str:

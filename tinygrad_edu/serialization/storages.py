@@ -1,7 +1,7 @@
 """A file holds flat runs of numbers, its storages. A tensor is an offset, sizes and strides in one,
 so tied weights and views are stored once and still share memory when they are loaded."""
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
@@ -25,7 +25,7 @@ class Place(NamedTuple):
 
 
 def gather(arrays: list[Array]) -> tuple[list[Array], list[Place]]:
-    """Storages on the arrays' own memory, one for each set that overlaps, and each array's place."""
+    """Storages on the arrays' own memory, one per overlapping set, and each array's place."""
     arrays = [a if _has_whole_strides(a) else a.copy() for a in arrays]
     bounds = [byte_bounds(a) if a.size else (0, 0) for a in arrays]
     lowest: dict[int, int] = {}  # for each array, the one with which its storage starts
@@ -76,9 +76,9 @@ def view(storage: Array, offset: Any, sizes: Any, strides: Any) -> Array:
     return array
 
 
-def stored_type(element: str, byteorder: str = "<") -> np.dtype[Any]:
+def stored_type(element: str, byteorder: Literal["<", ">"] = "<") -> np.dtype[Any]:
     """The NumPy type that holds these elements' bits. NumPy has no bfloat16."""
-    return np.dtype("uint16" if element == "bfloat16" else element).newbyteorder(byteorder)  # type: ignore[call-overload,no-any-return]
+    return np.dtype("uint16" if element == "bfloat16" else element).newbyteorder(byteorder)
 
 
 def usable(stored: Array, element: str) -> Array:

@@ -7,6 +7,7 @@ claim any amount of memory. This one can build plain containers and call only th
 import pickletools
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Iterable
+from types import FunctionType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,11 +26,25 @@ class _StorageClass(NamedTuple):
     element: str
 
 
+class _Arguments(tuple[Any, ...]):
+    """A tuple that holds machinery, and so is only fit to be passed to a function."""
+
+
+_MACHINERY = (FunctionType, np.ndarray, _StorageClass, _Arguments)
+
+
+def _is_data(values: Iterable[Any]) -> bool:
+    return not any(isinstance(value, _MACHINERY) for value in values)
+
+
 def _tensor(
     storage: Any, offset: Any, sizes: Any, strides: Any, tracked: Any, hooks: Any, notes: Any = None
 ) -> Tensor:
     require(isinstance(storage, np.ndarray), "it is inconsistent: a tensor has no storage")
-    require(not notes, "a tensor is marked as negated or conjugated. In PyTorch, save its clone()")
+    require(
+        notes is None or not _items(notes),
+        "a tensor is marked as negated or conjugated. In PyTorch, save its clone()",
+    )
     return _track(Tensor._wrap(view(storage, offset, sizes, strides)), tracked)
 
 
@@ -47,6 +62,11 @@ def _track(tensor: Tensor, tracked: Any) -> Tensor:
 def _size(sizes: Any) -> Size:
     require(all(type(n) is int for n in _items(sizes)), "it is inconsistent: a Size is not valid")
     return Size(sizes)
+
+
+def _bytes(text: Any, encoding: Any) -> bytes:
+    require(type(encoding) is str and encoding == "latin1", "it needs an unknown encoding")
+    return str.encode(text, "latin1")
 
 
 def _items(items: Any) -> Any:
@@ -70,13 +90,14 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "collections.Counter": lambda counts=(): Counter(_keys(counts)),
     "__builtin__.set": lambda members: set(_keys(members)),
     "__builtin__.bytes": lambda: b"",
-    "_codecs.encode": lambda text, encoding: str.encode(text, {"latin1": "latin1"}[encoding]),
+    "_codecs.encode": _bytes,
 }
 _CONSTANTS: dict[str, Any] = (
     {repr(kind): kind for kind in dtypes.BY_NUMPY.values()}
     | {"torch.float16": dtypes.float32, "torch.bfloat16": dtypes.float32}
     | {f"torch.{name}": _StorageClass(element) for element, name in STORAGE_CLASSES.items()}
 )
+_BARE_STORAGE = "it holds a bare storage or function. In PyTorch, save tensors and plain values"
 _LITERALS = {"BININT", "BININT1", "BININT2", "LONG1", "LONG4", "BINFLOAT", "BINUNICODE"}
 _SINGLETONS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False, "EMPTY_TUPLE": ()}
 _TAKES = {"TUPLE1": 1, "TUPLE2": 2, "TUPLE3": 3, "APPEND": 1, "SETITEM": 2}  # others: to the mark
@@ -114,20 +135,20 @@ def unpickle(data: bytes, read_storage: Callable[[str, str, str, int], Array]) -
                 stack.append(_look_up(argument.replace(" ", ".")))
             case "REDUCE" | "NEWOBJ":
                 arguments, function = stack.pop(), stack.pop()
-                require(function in _FUNCTIONS.values(), "it is inconsistent: it calls a value")
-                copied = [a for a in _items(arguments) if isinstance(a, (str, list, tuple, dict))]
+                require(callable(function) and isinstance(arguments, tuple), "it has a broken call")
+                copied = [a for a in arguments if isinstance(a, (str, list, tuple, dict))]
                 allowance -= len(arguments) + sum(map(len, copied))
                 require(allowance >= 0, "it would expand to far more than its size")
                 stack.append(function(*arguments))
             case "BUILD":
                 state = stack.pop()
                 is_state_dict = type(stack[-1]) is OrderedDict and type(state) is dict
-                require(is_state_dict and list(state) == ["_metadata"], "it sets attributes")
+                require(is_state_dict and state.keys() == {"_metadata"}, "it sets attributes")
                 stack[-1]._metadata = state["_metadata"]
             case "BINPERSID":
-                label = _items(stack.pop())
-                valid = list(map(type, label)) == [str, _StorageClass, str, str, int]
-                require(valid, "it is inconsistent: a storage's label is not valid")
+                label = stack.pop()
+                kinds = type(label) is _Arguments and list(map(type, label))
+                require(kinds == [str, _StorageClass, str, str, int], "a storage's label is broken")
                 stack.append(read_storage(label[1].element, *label[2:]))
             case "PROTO":
                 require(argument == 2, f"it uses pickle protocol {argument}. Save it with 2")
@@ -135,12 +156,15 @@ def unpickle(data: bytes, read_storage: Callable[[str, str, str, int], Array]) -
                 require(len(stack) == 1 and not outer, "it is inconsistent: values are left over")
             case _:
                 raise Unreadable(f"it uses the pickle instruction {op}, which data does not need")
+    require(_is_data(stack), _BARE_STORAGE)
     return stack[0]
 
 
 def _collect(op: str, items: list[Any], stack: list[Any]) -> None:
     if op.startswith("TUPLE"):
-        stack.append(tuple(items))
+        stack.append(tuple(items) if _is_data(items) else _Arguments(items))
+    elif not _is_data(items):
+        raise Unreadable(_BARE_STORAGE)
     elif op.startswith("APPEND"):
         list.extend(stack[-1], items)
     else:
