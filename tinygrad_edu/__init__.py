@@ -19,7 +19,8 @@ from .core.dtypes import (
 from .core.grad_mode import enable_grad, inference_mode, is_grad_enabled, no_grad, set_grad_enabled
 from .core.mistakes import MistakeWarning
 from .core.threads import get_num_threads, set_num_threads
-from .hardware import accelerator, backends, cuda
+from .hardware import accelerator, backends, cuda, version
+from .runner.names import explain_missing_names as _explain_missing_names
 from .serialization import load, save
 from .tensors.assembly import cat, diag, flip, meshgrid, repeat_interleave, roll, stack, tril, triu
 from .tensors.comparison import (
@@ -186,6 +187,8 @@ multiply, divide = mul, div
 clone, numel = Tensor.clone, Tensor.numel
 is_floating_point = Tensor.is_floating_point
 
+_explain_missing_names()
+
 __all__ = [
     "BoolTensor", "ByteTensor", "DoubleTensor", "FloatTensor", "Generator", "IntTensor",
     "LongTensor", "MistakeWarning", "Size", "Tensor", "abs", "accelerator", "acos", "add", "all",
@@ -210,5 +213,5 @@ __all__ = [
     "set_rng_state", "short", "sigmoid", "sign", "sin", "sinh", "softmax", "sort", "split", "sqrt",
     "square", "squeeze", "stack", "std", "sub", "sum", "swapaxes", "t", "tan", "tanh", "tensor",
     "topk", "transpose", "tril", "triu", "uint8", "unbind", "unflatten", "unique", "unsqueeze",
-    "utils", "var", "vision", "where", "zeros", "zeros_like",
+    "utils", "var", "version", "vision", "where", "zeros", "zeros_like",
 ]  # fmt: skip
