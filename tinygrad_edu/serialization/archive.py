@@ -52,6 +52,7 @@ def read(file: IO[bytes], start: int, place: Callable[[Array, str], None]) -> An
             result = unpickle(reader.contents("data.pkl"), reader.storage)
     except _NONSENSE as error:
         raise Unreadable(f"it is cut short or damaged ({str(error)[:200]})") from None
+    file.seek(size)
     for storage, _, saved_on in reader.storages.values():
         place(storage, saved_on)
     return result

@@ -57,9 +57,11 @@ def load(f: File, map_location: MapLocation = None, *, weights_only: bool | None
             file: IO[bytes] = opened.enter_context(open(f, "rb"))
         else:
             _require_binary(f, "read")
-            file = f if f.seekable() else io.BytesIO(f.read())
-        start, head = file.tell(), file.read(9)
+            file = f
         name = getattr(file, "name", "this file")
+        if not file.seekable():  # a zip is read from its end
+            file = io.BytesIO(file.read())
+        start, head = file.tell(), file.read(9)
         try:
             if head.startswith(b"PK\x03\x04"):
                 return archive.read(file, start, place)

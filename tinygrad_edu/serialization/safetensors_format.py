@@ -57,7 +57,8 @@ def read(path: str | os.PathLike[str], place: Callable[[Array, str], None]) -> d
                 code = file.get_slice(name).get_dtype()
                 require(code in _ELEMENTS, f"{name!r} holds {code}, which tensors here cannot")
                 if code == "BF16":  # the library gives these only as bytes, for the whole file
-                    raw = raw or dict(deserialize(Path(path).read_bytes()))
+                    if not raw:
+                        raw = dict(deserialize(Path(path).read_bytes()))  # type: ignore[no-untyped-call]
                     stored = np.frombuffer(raw[name]["data"], stored_type("bfloat16"))
                     stored = stored.reshape(raw[name]["shape"])
                 else:

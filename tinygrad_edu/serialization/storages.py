@@ -37,7 +37,8 @@ def gather(arrays: list[Array]) -> tuple[list[Array], list[Place]]:
         lowest[i], ends[first] = first, max(ends.get(first, 0), bounds[i][1])
 
     keys: dict[int, int] = {}  # in order of use, so that a file does not depend on addresses
-    storages, places = [], []
+    storages: list[Array] = []
+    places = []
     for i, array in enumerate(arrays):
         first, step = lowest[i], array.itemsize
         start = bounds[first][0]
