@@ -5,7 +5,7 @@ from typing import Any, Generic
 
 from ...tensors.generator import Generator
 from .collate import default_collate, default_convert
-from .datasets import Dataset, Example, IterableDataset, whole_batch
+from .datasets import Example, IterableDataset, whole_batch
 from .samplers import BatchSampler, RandomSampler, SequentialSampler, draw_seed
 
 
@@ -19,7 +19,7 @@ class DataLoader(Generic[Example]):
 
     def __init__(
         self,
-        dataset: Dataset[Example] | Sequence[Example],
+        dataset: Any,
         batch_size: int | None = 1,
         shuffle: bool | None = None,
         sampler: Iterable[Any] | None = None,
@@ -34,7 +34,7 @@ class DataLoader(Generic[Example]):
         prefetch_factor: int | None = None,
         persistent_workers: bool = False,
     ) -> None:
-        self.dataset: Any = dataset
+        self.dataset = dataset
         orders = bool(shuffle) + (sampler is not None) + (batch_sampler is not None)
         if orders > 1:
             raise ValueError("shuffle, sampler and batch_sampler each set the order: pass only one")
@@ -48,9 +48,9 @@ class DataLoader(Generic[Example]):
         if isinstance(dataset, IterableDataset):
             sampler = dataset  # a stream hands out examples where a sampler hands out indices
         elif shuffle:
-            sampler = RandomSampler(self.dataset, generator=generator)
+            sampler = RandomSampler(dataset, generator=generator)
         elif sampler is None:
-            sampler = SequentialSampler(self.dataset)
+            sampler = SequentialSampler(dataset)
         if batch_sampler is not None:
             batch_size = None
         elif batch_size is not None:

@@ -71,7 +71,7 @@ def _weights(old: int, new: int, mode: InterpolationMode, antialias: bool) -> Ar
     """A matrix (new, old): how much of each old pixel goes into each new one."""
     if mode == InterpolationMode.NEAREST:  # in float32, to round as PyTorch does
         sources = np.floor(np.arange(new, dtype=np.float32) * np.float32(old / new))
-        return np.equal.outer(sources, np.arange(old))
+        return np.asarray(sources[:, None] == np.arange(old))
     if mode != InterpolationMode.BILINEAR:
         raise ValueError(f"{mode.name} needs a PIL image. Put Resize before ToTensor")
     # A triangle around each new pixel's centre. To shrink smoothly, it widens to miss no pixel.

@@ -1,0 +1,1 @@
+"""Tools that show what a network does, and why."""
