@@ -2,7 +2,7 @@
 
 from math import e, inf, nan, pi
 
-from . import autograd, nn, optim, utils, vision
+from . import autograd, distributions, nn, optim, utils, vision
 from .core.dtypes import bool_ as bool
 from .core.dtypes import (
     dtype,
@@ -22,7 +22,21 @@ from .core.threads import get_num_threads, set_num_threads
 from .hardware import accelerator, backends, cuda, version
 from .runner.names import explain_missing_names as _explain_missing_names
 from .serialization import load, save
-from .tensors.assembly import cat, diag, flip, meshgrid, repeat_interleave, roll, stack, tril, triu
+from .tensors.assembly import (
+    cat,
+    diag,
+    flip,
+    hstack,
+    meshgrid,
+    repeat_interleave,
+    roll,
+    stack,
+    tile,
+    trace,
+    tril,
+    triu,
+    vstack,
+)
 from .tensors.comparison import (
     allclose,
     bincount,
@@ -42,12 +56,13 @@ from .tensors.comparison import (
     logical_and,
     logical_not,
     logical_or,
+    logical_xor,
     lt,
     ne,
     nonzero,
     unique,
 )
-from .tensors.devices import device
+from .tensors.devices import device, set_default_device
 from .tensors.dims import Size
 from .tensors.einsum import einsum
 from .tensors.factories import (
@@ -63,6 +78,7 @@ from .tensors.factories import (
     initial_seed,
     is_tensor,
     linspace,
+    logspace,
     manual_seed,
     normal,
     ones,
@@ -106,6 +122,7 @@ from .tensors.pointwise import (
     maximum,
     minimum,
     mul,
+    nan_to_num,
     neg,
     pow,
     reciprocal,
@@ -122,6 +139,7 @@ from .tensors.pointwise import (
     sub,
     tan,
     tanh,
+    trunc,
     where,
 )
 from .tensors.printing import set_printoptions
@@ -134,6 +152,8 @@ from .tensors.reductions import (
     argmax,
     argmin,
     argsort,
+    count_nonzero,
+    cumprod,
     cumsum,
     log_softmax,
     logsumexp,
@@ -184,7 +204,9 @@ float, double = float32, float64
 short, int, long = int16, int32, int64
 clip, concat, concatenate = clamp, cat, cat
 multiply, divide = mul, div
-clone, numel = Tensor.clone, Tensor.numel
+clone, detach, numel, broadcast_to = Tensor.clone, Tensor.detach, Tensor.numel, Tensor.expand
+exp_, relu_, clamp_ = Tensor.exp_, Tensor.relu_, Tensor.clamp_
+fill_, zero_ = Tensor.fill_, Tensor.zero_
 is_floating_point = Tensor.is_floating_point
 
 _explain_missing_names()
@@ -194,24 +216,27 @@ __all__ = [
     "LongTensor", "MistakeWarning", "Size", "Tensor", "abs", "accelerator", "acos", "add", "all",
     "allclose", "amax", "amin", "any", "arange", "argmax", "argmin", "argsort", "as_tensor", "asin",
     "atan", "atan2", "autograd", "backends", "bernoulli", "bincount", "bitwise_and", "bitwise_not",
-    "bitwise_or", "bitwise_xor", "bmm", "bool", "cat", "ceil", "chunk", "clamp", "clip", "clone",
-    "concat", "concatenate", "cos", "cosh", "cuda", "cumsum", "default_generator", "device", "diag",
-    "div", "divide", "dot", "double", "dtype", "e", "einsum", "empty", "empty_like", "enable_grad",
-    "eq", "equal", "erf", "exp", "expm1", "eye", "finfo", "flatten", "flip", "float", "float32",
-    "float64", "floor", "floor_divide", "from_numpy", "full", "full_like", "gather", "ge",
-    "get_default_dtype", "get_num_threads", "get_rng_state", "gt", "iinfo", "index_select", "inf",
-    "inference_mode", "initial_seed", "int", "int16", "int32", "int64", "int8", "is_floating_point",
-    "is_grad_enabled", "is_tensor", "isclose", "isfinite", "isinf", "isnan", "le", "linspace",
-    "load", "log", "log10", "log1p", "log2", "log_softmax", "logical_and", "logical_not",
-    "logical_or", "logsumexp", "long", "lt", "manual_seed", "masked_fill", "matmul", "max",
-    "maximum", "mean", "meshgrid", "min", "minimum", "mm", "movedim", "mul", "multinomial",
-    "multiply", "mv", "nan", "narrow", "ne", "neg", "nn", "no_grad", "nonzero", "norm", "normal",
-    "numel", "ones", "ones_like", "optim", "outer", "permute", "pi", "pow", "prod", "rand",
-    "rand_like", "randint", "randint_like", "randn", "randn_like", "randperm", "reciprocal", "relu",
-    "remainder", "repeat_interleave", "reshape", "roll", "round", "rsqrt", "save", "scatter",
-    "scatter_add", "set_default_dtype", "set_grad_enabled", "set_num_threads", "set_printoptions",
-    "set_rng_state", "short", "sigmoid", "sign", "sin", "sinh", "softmax", "sort", "split", "sqrt",
-    "square", "squeeze", "stack", "std", "sub", "sum", "swapaxes", "t", "tan", "tanh", "tensor",
-    "topk", "transpose", "tril", "triu", "uint8", "unbind", "unflatten", "unique", "unsqueeze",
-    "utils", "var", "version", "vision", "where", "zeros", "zeros_like",
+    "bitwise_or", "bitwise_xor", "bmm", "bool", "broadcast_to", "cat", "ceil", "chunk", "clamp",
+    "clamp_", "clip", "clone", "concat", "concatenate", "cos", "cosh", "count_nonzero", "cuda",
+    "cumprod", "cumsum", "default_generator", "detach", "device", "diag", "distributions", "div",
+    "divide", "dot", "double", "dtype", "e", "einsum", "empty", "empty_like", "enable_grad", "eq",
+    "equal", "erf", "exp", "exp_", "expm1", "eye", "fill_", "finfo", "flatten", "flip", "float",
+    "float32", "float64", "floor", "floor_divide", "from_numpy", "full", "full_like", "gather",
+    "ge", "get_default_dtype", "get_num_threads", "get_rng_state", "gt", "hstack", "iinfo",
+    "index_select", "inf", "inference_mode", "initial_seed", "int", "int16", "int32", "int64",
+    "int8", "is_floating_point", "is_grad_enabled", "is_tensor", "isclose", "isfinite", "isinf",
+    "isnan", "le", "linspace", "load", "log", "log10", "log1p", "log2", "log_softmax",
+    "logical_and", "logical_not", "logical_or", "logical_xor", "logspace", "logsumexp", "long",
+    "lt", "manual_seed", "masked_fill", "matmul", "max", "maximum", "mean", "meshgrid", "min",
+    "minimum", "mm", "movedim", "mul", "multinomial", "multiply", "mv", "nan", "nan_to_num",
+    "narrow", "ne", "neg", "nn", "no_grad", "nonzero", "norm", "normal", "numel", "ones",
+    "ones_like", "optim", "outer", "permute", "pi", "pow", "prod", "rand", "rand_like", "randint",
+    "randint_like", "randn", "randn_like", "randperm", "reciprocal", "relu", "relu_", "remainder",
+    "repeat_interleave", "reshape", "roll", "round", "rsqrt", "save", "scatter", "scatter_add",
+    "set_default_device", "set_default_dtype", "set_grad_enabled", "set_num_threads",
+    "set_printoptions", "set_rng_state", "short", "sigmoid", "sign", "sin", "sinh", "softmax",
+    "sort", "split", "sqrt", "square", "squeeze", "stack", "std", "sub", "sum", "swapaxes", "t",
+    "tan", "tanh", "tensor", "tile", "topk", "trace", "transpose", "tril", "triu", "trunc", "uint8",
+    "unbind", "unflatten", "unique", "unsqueeze", "utils", "var", "version", "vision", "vstack",
+    "where", "zero_", "zeros", "zeros_like",
 ]  # fmt: skip

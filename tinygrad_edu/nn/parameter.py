@@ -1,5 +1,11 @@
 """Parameter: a tensor that a module learns."""
 
+from typing import TypedDict
+
+from ..core import dtypes
+from ..tensors.devices import Device
+from ..tensors.dims import Sizes
+from ..tensors.factories import zeros
 from ..tensors.operands import array_of
 from ..tensors.tensor import Tensor
 
@@ -18,3 +24,17 @@ class Parameter(Tensor):
 
     def __repr__(self) -> str:
         return f"Parameter containing:\n{super().__repr__()}"
+
+
+class Placement(TypedDict, total=False):
+    """The keywords that every layer with parameters takes."""
+
+    device: Device
+    dtype: dtypes.dtype | None
+
+
+def new_parameter(shape: Sizes, placement: Placement) -> Parameter:
+    """A parameter of 0s, for the layer's `reset_parameters` to fill."""
+    if unknown := placement.keys() - Placement.__optional_keys__:
+        raise TypeError(f"this layer does not support the argument {min(unknown)!r}")
+    return Parameter(zeros(shape, **placement))

@@ -7,10 +7,14 @@ is the mathematics.
 
 from .activations import *
 from .arithmetic import *
+from .convolution import *
 from .elementary import *
 from .indexing import *
 from .losses import *
+from .normalization import *
+from .pooling import *
 from .products import *
+from .rectifiers import *
 from .reductions import *
 from .selection import *
 from .shape import *

@@ -5,7 +5,9 @@ import numpy as np
 from ..core.arrays import Array, Value
 from ..core.op import op
 from ..core.summation import SMALL, add_up
+from .elementary import log
 from .indexing import Key, add_at
+from .selection import clamp
 
 
 @op
@@ -34,4 +36,23 @@ nll_loss.rule(
     "-g · weight / n at each true class, else 0",
     lambda g, total, key, weights, n: add_at.in_place(total, key, g / -(n or 1) * weights),
     edits="total",
+)
+
+
+def _floored_log(p: Value) -> Value:
+    return clamp(log(p), -100, 0)  # so that a sure, wrong answer costs 100 and not inf
+
+
+@op
+def binary_cross_entropy(p: Array, target: Array) -> Value:
+    return (target - 1) * np.maximum(np.log1p(-p), -100) - target * _floored_log(p)
+
+
+binary_cross_entropy.rule(
+    "p",
+    "g · (p - target) / (p · (1 - p))",
+    lambda g, p, target: g * (p - target) / clamp(p * (1 - p), 1e-12, 1),
+)
+binary_cross_entropy.rule(
+    "target", "g · ln((1 - p) / p)", lambda g, p: g * (_floored_log(1 - p) - _floored_log(p))
 )

@@ -17,6 +17,7 @@ Params: TypeAlias = Iterable[Tensor] | Iterable[dict[str, Any]]
 Group: TypeAlias = dict[str, Any]  # "params", and the settings that apply to them
 State: TypeAlias = dict[str, Any]  # what an optimiser remembers about one parameter
 Work: TypeAlias = list[tuple[Array, Array, State]]  # each parameter, its gradient and its state
+_ADDED_LATER = {"maximize", "decoupled_weight_decay"}  # older PyTorch checkpoints lack these
 
 
 class Optimizer:
@@ -59,6 +60,13 @@ class Optimizer:
         for name, value in self.defaults.items():
             param_group.setdefault(name, value)
         self.param_groups.append(param_group)
+
+    @staticmethod
+    def _checked(settings: dict[str, Any]) -> dict[str, Any]:
+        for name, value in settings.items():
+            if np.ndim(value) == 0 and not value >= 0:
+                raise ValueError(f"{name} must be 0 or more, not {value}")
+        return settings
 
     def _parameters(self) -> list[Tensor]:
         return [p for group in self.param_groups for p in group["params"]]
@@ -107,12 +115,20 @@ class Optimizer:
             raise ValueError(
                 f"the saved groups have {sizes[0]} parameters, but these have {sizes[1]}"
             )
+        if missing := self.defaults.keys() - _ADDED_LATER - saved["param_groups"][0].keys():
+            raise ValueError(
+                f"this state is from another kind of optimiser: it lacks {sorted(missing)}"
+            )
         positions = [i for group in saved["param_groups"] for i in group["params"]]
         state: defaultdict[Tensor, State] = defaultdict(dict)
         for i, p in zip(positions, self._parameters(), strict=True):
             for name, value in saved["state"].get(i, {}).items():
                 if isinstance(value, Tensor) and name != "step" and value.is_floating_point():
-                    value = value.type_as(p)
+                    value = value.type_as(p).contiguous()
+                    if value.shape != p.shape and type(self).step is Optimizer.step:
+                        raise ValueError(
+                            f"the saved {name} has {value.shape}, but its parameter {p.shape}"
+                        )
                 state[p][name] = value
         self.state = state
         for group, settings in zip(self.param_groups, saved["param_groups"], strict=True):
@@ -127,10 +143,18 @@ class Optimizer:
         return f"{type(self).__name__} (\n" + "\n".join(groups) + ")"
 
 
-def require_not_negative(**settings: float) -> None:
-    for name, value in settings.items():
-        if not value >= 0:
-            raise ValueError(f"{name} must be 0 or more, not {value}")
+def descent(p: Array, g: Array, group: Group) -> Array:
+    """The gradient to descend, with that of the penalty weight_decay · p² / 2."""
+    if group["maximize"]:
+        g = -g
+    return g + group["weight_decay"] * p if group["weight_decay"] else g
+
+
+def count_step(state: State) -> float:
+    """Add 1 to the count of steps. It is kept in a tensor, as PyTorch's checkpoints have it."""
+    count = float(state.get("step", 0)) + 1
+    state["step"] = Tensor._wrap(np.array(count, np.float32))
+    return count
 
 
 def remembered(state: State, name: str, like: Array, start: float = 0) -> Array:

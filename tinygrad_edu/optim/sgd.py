@@ -1,7 +1,7 @@
 """Stochastic gradient descent."""
 
 from ..core.arrays import constant
-from .optimizer import Group, Optimizer, Params, Work, remembered, require_not_negative
+from .optimizer import Group, Optimizer, Params, Work, descent, remembered
 
 
 class SGD(Optimizer):
@@ -28,21 +28,17 @@ class SGD(Optimizer):
         foreach: bool | None = None,
         fused: bool | None = None,
     ) -> None:
-        settings = dict(lr=lr, momentum=momentum, weight_decay=weight_decay)
-        require_not_negative(**settings)
         if nesterov and (not momentum or dampening):
             raise ValueError("nesterov needs a momentum above 0, and no dampening")
+        settings = dict(lr=lr, momentum=momentum, dampening=dampening, weight_decay=weight_decay)
         super().__init__(
-            params, dict(settings, dampening=dampening, nesterov=nesterov, maximize=maximize)
+            params, self._checked(dict(settings, nesterov=nesterov, maximize=maximize))
         )
 
     def _update(self, work: Work, group: Group) -> None:
-        lr, momentum, decay = float(group["lr"]), group["momentum"], group["weight_decay"]
+        lr, momentum = float(group["lr"]), group["momentum"]
         for p, g, state in work:
-            if group["maximize"]:
-                g = -g
-            if decay:
-                g = g + decay * p
+            g = descent(p, g, group)
             if momentum:
                 damped = group["dampening"] and "momentum_buffer" in state  # not the first step
                 velocity = remembered(state, "momentum_buffer", p)

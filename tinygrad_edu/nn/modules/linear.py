@@ -1,12 +1,11 @@
 """The fully connected layer."""
 
-from ...core import dtypes
-from ...tensors.devices import Device
-from ...tensors.factories import empty
+from typing import Unpack
+
 from ...tensors.tensor import Tensor
 from .. import functional as F
 from .. import init
-from ..parameter import Parameter
+from ..parameter import Placement, new_parameter
 from .module import Module
 
 
@@ -17,22 +16,13 @@ class Linear(Module):
     torch.Size([20, 784])
     """
 
-    bias: Parameter | None
-
     def __init__(
-        self,
-        in_features: int,
-        out_features: int,
-        bias: bool = True,
-        device: Device = None,
-        dtype: dtypes.dtype | None = None,
+        self, in_features: int, out_features: int, bias: bool = True, **placement: Unpack[Placement]
     ) -> None:
         super().__init__()
         self.in_features, self.out_features = in_features, out_features
-        self.weight = Parameter(empty(out_features, in_features, device=device, dtype=dtype))
-        self.register_parameter(
-            "bias", Parameter(empty(out_features, dtype=dtype)) if bias else None
-        )
+        self.weight = new_parameter((out_features, in_features), placement)
+        self.register_parameter("bias", new_parameter(out_features, placement) if bias else None)
         self.reset_parameters()
 
     def reset_parameters(self) -> None:

@@ -32,6 +32,7 @@ class Module:
     ['factor']
     """
 
+    _shown = ""  # how a built-in layer prints its settings, as a format string on `m`
     _hooked = False  # whether a hook was ever registered; until then a call is just `forward`
 
     def __init__(self) -> None:
@@ -261,7 +262,7 @@ class Module:
 
     def extra_repr(self) -> str:
         """The settings to show between the brackets when the module is printed."""
-        return ""
+        return self._shown.format(m=self)
 
     def _child_lines(self) -> list[str]:
         return [f"({name}): {child!r}" for name, child in self._registries()[MODULES].items()]

@@ -1,0 +1,51 @@
+"""Attention: each query takes an average of the values, weighted by how well their keys match."""
+
+import math
+
+import numpy as np
+
+from ...tensors.tensor import Tensor
+from .dropout import dropout
+
+
+def as_penalty(forbidden: Tensor, like: Tensor) -> Tensor:
+    """A mask as a term to add to the scores: -inf where a bool mask is true."""
+    if forbidden.is_floating_point():
+        return forbidden.type_as(like)
+    return like.new_zeros(forbidden.shape).masked_fill(forbidden, -math.inf)
+
+
+def attention_weights(
+    query: Tensor, key: Tensor, penalty: Tensor | None, dropout_p: float, scale: float | None = None
+) -> Tensor:
+    """softmax(query @ keyᵀ · scale + penalty). A query that may look nowhere gets all 0s."""
+    scores = (query * (query.size(-1) ** -0.5 if scale is None else scale)) @ key.mT
+    if penalty is None:
+        return dropout(scores.softmax(-1), dropout_p)
+    blind = (penalty == -math.inf).all(-1, keepdim=True)
+    if blind.any():
+        weights = (scores + penalty.masked_fill(blind, 0)).softmax(-1).masked_fill(blind, 0)
+    else:
+        weights = (scores + penalty).softmax(-1)
+    return dropout(weights, dropout_p)
+
+
+def scaled_dot_product_attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_mask: Tensor | None = None,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    *,
+    scale: float | None = None,
+) -> Tensor:
+    """softmax(query @ keyᵀ / √d + mask) @ value. A bool mask is true where a query may look, and
+    `is_causal` lets it look at no later position."""
+    penalty = None
+    if attn_mask is not None:
+        penalty = as_penalty(attn_mask if attn_mask.is_floating_point() else ~attn_mask, query)
+    if is_causal:
+        later = as_penalty(Tensor._wrap(~np.tri(query.size(-2), key.size(-2), dtype=bool)), query)
+        penalty = later if penalty is None else penalty + later
+    return attention_weights(query, key, penalty, dropout_p, scale) @ value

@@ -1,0 +1,125 @@
+"""Losses for choosing one class of several. The classes run along dimension 1."""
+
+import math
+
+import numpy as np
+
+from ... import ops
+from ...core.arrays import Array
+from ...core.mistakes import warn
+from ...tensors.operands import array_of, require_float
+from ...tensors.tensor import Tensor
+from .losses import divisor, reduced
+
+
+def _class_axis(name: str, input: Tensor, weight: Tensor | None) -> int:
+    scores = array_of(require_float(input, name))
+    if not scores.ndim:
+        raise RuntimeError(f"{name} needs a score for each class, but got a single number")
+    axis = min(1, scores.ndim - 1)
+    if weight is not None and array_of(weight).shape != (scores.shape[axis],):
+        raise RuntimeError(f"{name} got {scores.shape[axis]} classes but weights of {weight.shape}")
+    if (node := input._history()) and node.op == "softmax":
+        wanted = "the raw scores" if name == "cross_entropy" else "log_softmax of the scores"
+        warn(f"{name} got the output of a softmax, which slows learning. Give it {wanted}.")
+    return axis
+
+
+def _labels(name: str, scores: Array, target: Tensor, axis: int, ignored: int) -> tuple[Array, ...]:
+    """Each sample's class, with 0 standing in where it is ignored, and which samples count."""
+    labels, classes = array_of(target), scores.shape[axis]
+    shape = scores.shape[:axis] + scores.shape[axis + 1 :]
+    wanted = f"{name} needs a target of shape {shape} that holds classes from 0 to {classes - 1}"
+    if labels.shape != shape:
+        fix = f". Use target.reshape({shape})" if labels.size == math.prod(shape) else ""
+        raise RuntimeError(f"{wanted}, but got shape {labels.shape}{fix}")
+    if labels.dtype.kind not in "iu":
+        raise RuntimeError(f"{wanted}, but got {target.dtype}. Convert with .long()")
+    counts = labels != ignored
+    labels = np.multiply(labels, counts, dtype=np.int64)
+    if labels.size and labels.view(np.uint64).max() >= classes:  # unsigned, a negative is huge
+        raise IndexError(f"{wanted}, but got {labels.min() if labels.min() < 0 else labels.max()}")
+    return labels, counts
+
+
+def _class_loss(
+    name: str,
+    log_p: Tensor,
+    target: Tensor,
+    axis: int,
+    weight: Tensor | None,
+    ignore_index: int,
+    reduction: str,
+    smoothing: float = 0,
+) -> Tensor:
+    labels, counts = _labels(name, log_p._array, target, axis, ignore_index)
+    grid = np.indices(labels.shape, sparse=True)
+    key = (*grid[:axis], np.asarray(labels), *grid[axis:])
+    weights = np.asarray(counts, log_p._array.dtype)
+    if weight is not None:
+        if weight.requires_grad:
+            raise RuntimeError(f"{name} has no gradient for class weights. Use weight.detach()")
+        weights = np.asarray(weights * weight._array[labels], weights.dtype)
+    if reduction == "none":
+        n, loss = 1.0, -ops.keep(ops.index(log_p, key), counts) * weights
+    else:
+        n = divisor(reduction, float(np.add.reduce(weights, None)))
+        loss = ops.nll_loss(log_p, key, weights, n)
+    if not smoothing:
+        return loss
+    # Smoothing moves that share of each target to an even spread over the classes.
+    spread = -ops.keep(_weighted(log_p, weight, axis).mean(axis), counts)
+    return (1 - smoothing) * loss + smoothing * (
+        spread if reduction == "none" else spread.sum() / n
+    )
+
+
+def _weighted(log_p: Tensor, weight: Tensor | None, axis: int) -> Tensor:
+    if weight is None:
+        return log_p
+    return log_p * weight.type_as(log_p).reshape(-1, *[1] * (log_p.ndim - axis - 1))
+
+
+def nll_loss(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    *,
+    ignore_index: int = -100,
+    reduction: str = "mean",
+) -> Tensor:
+    """-input[target], for an input of log-probabilities."""
+    axis = _class_axis("nll_loss", input, weight)
+    return _class_loss("nll_loss", input, target, axis, weight, ignore_index, reduction)
+
+
+def cross_entropy(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    *,
+    ignore_index: int = -100,
+    reduction: str = "mean",
+    label_smoothing: float = 0.0,
+) -> Tensor:
+    """-log_softmax(input)[target], for raw scores. A float target with the input's shape holds a
+    probability for each class.
+
+    >>> F.cross_entropy(tg.zeros(1, 2), tg.tensor([1]))
+    tensor(0.6931)
+    """
+    name = "cross_entropy"
+    axis = _class_axis(name, input, weight)
+    if not 0 <= label_smoothing <= 1:
+        raise RuntimeError(f"label_smoothing must be between 0 and 1, not {label_smoothing}")
+    log_p = ops.log_softmax(input, (axis,))
+    if array_of(target).shape != input._array.shape or not target.is_floating_point():
+        return _class_loss(
+            name, log_p, target, axis, weight, ignore_index, reduction, label_smoothing
+        )
+    if ignore_index >= 0:
+        raise RuntimeError("ignore_index needs class indices for its target, not probabilities")
+    if label_smoothing:
+        target = target * (1 - label_smoothing) + label_smoothing / input.size(axis)
+    log_p = ops.keep(log_p, (target != 0) | log_p.isfinite())  # 0 · ln 0 is 0
+    return reduced(-(target * _weighted(log_p, weight, axis)).sum(axis), reduction)

@@ -1,0 +1,121 @@
+"""Convolution layers."""
+
+from typing import Unpack
+
+from ...tensors.tensor import Tensor
+from .. import functional as F
+from .. import init
+from ..functional.convolution import padding_sides
+from ..functional.sliding import Size, per_dimension
+from ..parameter import Placement, new_parameter
+from .module import Module
+
+
+class _Conv(Module):
+    _dims = 2
+    transposed = False
+    output_padding: Size = (0, 0)
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        kernel_size: Size,
+        stride: Size = 1,
+        padding: Size | str = 0,
+        dilation: Size = 1,
+        groups: int = 1,
+        bias: bool = True,
+        padding_mode: str = "zeros",
+        **placement: Unpack[Placement],
+    ) -> None:
+        super().__init__()
+        if groups < 1 or in_channels % groups or out_channels % groups:
+            raise ValueError(f"groups={groups} must divide both {in_channels} and {out_channels}")
+        if padding_mode not in ("zeros", "reflect", "replicate", "circular"):
+            raise ValueError(f"there is no padding_mode {padding_mode!r}")
+        self.in_channels, self.out_channels = in_channels, out_channels
+        self.groups, self.padding_mode = groups, padding_mode
+        self.kernel_size = per_dimension("kernel_size", kernel_size, self._dims)
+        self.stride = per_dimension("stride", stride, self._dims)
+        self.dilation = per_dimension("dilation", dilation, self._dims)
+        sides = padding_sides(padding, self.kernel_size, self.stride, self.dilation)
+        self.padding = padding if isinstance(padding, str) else tuple(side[0] for side in sides)
+
+        first, second = (
+            (in_channels, out_channels) if self.transposed else (out_channels, in_channels)
+        )
+        self.weight = new_parameter((first, second // groups, *self.kernel_size), placement)
+        self.register_parameter("bias", new_parameter(out_channels, placement) if bias else None)
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        init.reset_layer(self.weight, self.bias)
+
+    def forward(self, input: Tensor) -> Tensor:
+        padding: Size | str = self.padding
+        if self.padding_mode != "zeros":
+            sides = padding_sides(padding, self.kernel_size, self.stride, self.dilation)
+            input, padding = F.pad(input, sum(sides[::-1], ()), self.padding_mode), 0
+        convolve = F.conv1d if self._dims == 1 else F.conv2d
+        return convolve(
+            input, self.weight, self.bias, self.stride, padding, self.dilation, self.groups
+        )
+
+    def extra_repr(self) -> str:
+        usual = {"padding": (0,) * self._dims, "dilation": (1,) * self._dims}
+        shown = [f"{self.in_channels}, {self.out_channels}"]
+        shown += [f"kernel_size={self.kernel_size}, stride={self.stride}"]
+        for name, value in (*usual.items(), ("output_padding", (0, 0)), ("groups", 1)):
+            shown += [f"{name}={getattr(self, name)}"] * (getattr(self, name) != value)
+        shown += ["bias=False"] * (self.bias is None)
+        shown += [f"padding_mode={self.padding_mode}"] * (self.padding_mode != "zeros")
+        return ", ".join(shown)
+
+
+class Conv1d(_Conv):
+    """Filters that slide along an input of shape (batch, channels, length)."""
+
+    _dims = 1
+
+
+class Conv2d(_Conv):
+    """Filters that slide over an input of shape (batch, channels, height, width).
+
+    >>> nn.Conv2d(1, 8, kernel_size=3)(tg.zeros(2, 1, 28, 28)).shape
+    torch.Size([2, 8, 26, 26])
+    """
+
+
+class ConvTranspose2d(_Conv):
+    """The transpose of Conv2d. With a stride, it makes images larger."""
+
+    transposed = True
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        kernel_size: Size,
+        stride: Size = 1,
+        padding: Size = 0,
+        output_padding: Size = 0,
+        groups: int = 1,
+        bias: bool = True,
+        dilation: Size = 1,
+        **placement: Unpack[Placement],
+    ) -> None:
+        sizes = (
+            in_channels,
+            out_channels,
+            kernel_size,
+            stride,
+            per_dimension("padding", padding, least=0),
+        )
+        super().__init__(*sizes, dilation, groups, bias, **placement)
+        self.output_padding = per_dimension("output_padding", output_padding, least=0)
+
+    def forward(self, input: Tensor) -> Tensor:
+        assert not isinstance(self.padding, str)
+        sizes = (self.stride, self.padding, self.output_padding, self.groups, self.dilation)
+        return F.conv_transpose2d(input, self.weight, self.bias, *sizes)

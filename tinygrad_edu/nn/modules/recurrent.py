@@ -1,0 +1,235 @@
+"""Recurrent layers: a loop over one step. Backward through time is the ordinary graph walk."""
+
+import math
+from typing import Any, Unpack
+
+from ... import ops
+from ...tensors.assembly import cat, stack
+from ...tensors.operands import array_of
+from ...tensors.tensor import Tensor
+from .. import functional as F
+from .. import init
+from ..functional.checks import require_same_dtype
+from ..functional.dropout import check_probability
+from ..functional.recurrent import State, Step, gru_step, lstm_step, rnn_step
+from ..parameter import Placement, new_parameter
+from .module import Module
+
+_WEIGHTS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
+
+
+class _Recurrent(Module):
+    """What the layers and the cells share."""
+
+    _gates = 1  # 1 for an RNN, 3 for a GRU and 4 for an LSTM
+    nonlinearity = "tanh"
+
+    def __init__(self, input_size: int, hidden_size: int, bias: bool) -> None:
+        super().__init__()
+        if hidden_size < 1:
+            raise ValueError(f"hidden_size must be at least 1, not {hidden_size}")
+        self.input_size, self.hidden_size, self.bias = input_size, hidden_size, bias
+
+    def _add_weights(self, suffix: str, inputs: int, placement: Placement) -> None:
+        rows = self._gates * self.hidden_size
+        shapes = [(rows, inputs), (rows, self.hidden_size)] + [(rows,)] * 2 * self.bias
+        for name, shape in zip(_WEIGHTS, shapes, strict=False):
+            self.register_parameter(name + suffix, new_parameter(shape, placement))
+
+    def reset_parameters(self) -> None:
+        bound = 1 / math.sqrt(self.hidden_size)
+        for parameter in self.parameters():
+            init.uniform_(parameter, -bound, bound)
+
+    def _set_nonlinearity(self, name: str) -> None:
+        if name not in ("tanh", "relu"):
+            raise ValueError(f'nonlinearity must be "tanh" or "relu", not {name!r}')
+        self.nonlinearity = name
+
+    def _step(self, suffix: str) -> Step:
+        weights: Any = [getattr(self, name + suffix, None) for name in _WEIGHTS]
+        if self._gates == 1:
+            return rnn_step(weights, ops.tanh if self.nonlinearity == "tanh" else ops.relu)
+        return gru_step(weights) if self._gates == 3 else lstm_step(weights)
+
+    def _check_input(self, input: Tensor, most_dims: int) -> None:
+        layer = f"{type(self).__name__}({self.input_size}, {self.hidden_size})"
+        shape = array_of(input).shape
+        require_same_dtype(layer, input, next(self.parameters()))
+        if len(shape) not in (most_dims - 1, most_dims) or shape[-1] != self.input_size:
+            raise RuntimeError(
+                f"{layer} needs an input of {most_dims} dimensions, or one fewer without a batch, "
+                f"whose last size is {self.input_size}, but got shape {shape}"
+            )
+
+    def _first_state(self, hx: Any, input: Tensor, shape: tuple[int, ...]) -> State:
+        count, name = 2 if self._gates == 4 else 1, type(self).__name__
+        if hx is None:
+            return (input.new_zeros(shape),) * count
+        state = (hx,) if isinstance(hx, Tensor) else tuple(hx)
+        if [x.shape for x in state] != [shape] * count:
+            wanted = "a pair (h, c), each" if count == 2 else "one tensor"
+            given = " and ".join(str(tuple(x.shape)) for x in state)
+            raise RuntimeError(f"{name} needs {wanted} of shape {shape} for its state, not {given}")
+        require_same_dtype(name, input, *state)
+        return state
+
+
+class _Cell(_Recurrent):
+    def __init__(
+        self, input_size: int, hidden_size: int, bias: bool = True, **placement: Unpack[Placement]
+    ) -> None:
+        super().__init__(input_size, hidden_size, bias)
+        self._add_weights("", input_size, placement)
+        self.reset_parameters()
+
+    def forward(self, input: Tensor, hx: Any = None) -> Any:
+        self._check_input(input, 2)
+        shape = (*input.shape[:-1], self.hidden_size)
+        state = self._first_state(hx, input, shape)
+        x, *columns = (part.reshape(-1, part.size(-1)).T for part in (input, *state))
+        new = [part.T.contiguous().view(shape) for part in self._step("")(x, (*columns,))]
+        return tuple(new) if len(new) == 2 else new[0]
+
+    def extra_repr(self) -> str:
+        shown = f"{self.input_size}, {self.hidden_size}" + ", bias=False" * (not self.bias)
+        return shown + ", nonlinearity=relu" * (self.nonlinearity == "relu")
+
+
+class RNNCell(_Cell):
+    """One step: h' = tanh(W_ih x + b_ih + W_hh h + b_hh), or relu for tanh."""
+
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        bias: bool = True,
+        nonlinearity: str = "tanh",
+        **placement: Unpack[Placement],
+    ) -> None:
+        super().__init__(input_size, hidden_size, bias, **placement)
+        self._set_nonlinearity(nonlinearity)
+
+
+class GRUCell(_Cell):
+    """One step of a GRU: from x and h, the next h."""
+
+    _gates = 3
+
+
+class LSTMCell(_Cell):
+    """One step of an LSTM: from x and (h, c), the next (h, c)."""
+
+    _gates = 4
+
+
+class _Layers(_Recurrent):
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        num_layers: int = 1,
+        bias: bool = True,
+        batch_first: bool = False,
+        dropout: float = 0.0,
+        bidirectional: bool = False,
+        **placement: Unpack[Placement],
+    ) -> None:
+        super().__init__(input_size, hidden_size, bias)
+        check_probability(dropout)
+        if num_layers < 1:
+            raise ValueError(f"num_layers must be at least 1, not {num_layers}")
+        self.num_layers, self.batch_first = num_layers, batch_first
+        self.dropout, self.bidirectional = float(dropout), bidirectional
+        self._directions = ("", "_reverse") if bidirectional else ("",)
+        for layer in range(num_layers):
+            inputs = hidden_size * len(self._directions) if layer else input_size
+            for direction in self._directions:
+                self._add_weights(f"_l{layer}{direction}", inputs, placement)
+        self.reset_parameters()
+
+    def flatten_parameters(self) -> None:
+        """A hint for GPUs, with nothing to do here."""
+
+    def forward(self, input: Tensor, hx: Any = None) -> tuple[Tensor, Any]:
+        """The last layer's h at every step, and every layer's state after the last step."""
+        self._check_input(input, 3)
+        is_batch = input.ndim == 3
+        x = (
+            input.unsqueeze(1)
+            if not is_batch
+            else input.transpose(0, 1)
+            if self.batch_first
+            else input
+        )
+        if not len(x):
+            raise RuntimeError(f"{type(self).__name__} got a sequence of length 0")
+        runs = self.num_layers * len(self._directions)
+        shape = (runs, x.size(1), self.hidden_size) if is_batch else (runs, self.hidden_size)
+        first = [
+            part.reshape(runs, x.size(1), self.hidden_size).mT
+            for part in self._first_state(hx, x, shape)
+        ]
+
+        last: list[State] = []
+        for layer in range(self.num_layers):
+            columns = (F.dropout(x, self.dropout, self.training) if layer else x).mT.unbind()
+            outputs = []
+            for direction in self._directions:
+                step, order = self._step(f"_l{layer}{direction}"), -1 if direction else 1
+                state, history = tuple(part[len(last)] for part in first), []
+                for column in columns[::order]:
+                    state = step(column, state)
+                    history.append(state[0])
+                last.append(state)
+                outputs.append(_as_rows(history[::order]))
+            x = cat(outputs, 2) if self.bidirectional else outputs[0]
+
+        final = [_as_rows(parts).view(shape) for parts in zip(*last, strict=True)]
+        out = x.squeeze(1) if not is_batch else x.transpose(0, 1) if self.batch_first else x
+        return out, tuple(final) if len(final) == 2 else final[0]
+
+    def extra_repr(self) -> str:
+        usual = dict(num_layers=1, bias=True, batch_first=False, dropout=0, bidirectional=False)
+        shown = [
+            f"{k}={getattr(self, k)}" for k, value in usual.items() if getattr(self, k) != value
+        ]
+        return ", ".join([f"{self.input_size}, {self.hidden_size}", *shown])
+
+
+def _as_rows(states: Any) -> Tensor:
+    """States of shape (features, batch), as one tensor (states, batch, features)."""
+    return stack(states).mT.contiguous()
+
+
+class RNN(_Layers):
+    """h' = tanh(W_ih x + b_ih + W_hh h + b_hh) along a sequence, or relu for tanh."""
+
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        num_layers: int = 1,
+        nonlinearity: str = "tanh",
+        *args: Any,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(input_size, hidden_size, num_layers, *args, **kwargs)
+        self._set_nonlinearity(nonlinearity)
+
+
+class GRU(_Layers):
+    """A recurrent layer whose gates decide how much of h to keep at each step."""
+
+    _gates = 3
+
+
+class LSTM(_Layers):
+    """A recurrent layer whose gates write to, keep and read a memory c.
+
+    >>> out, (h, c) = nn.LSTM(3, 8)(tg.zeros(5, 2, 3))  # 5 steps, a batch of 2
+    >>> out.shape, h.shape
+    (torch.Size([5, 2, 8]), torch.Size([1, 2, 8]))
+    """
+
+    _gates = 4

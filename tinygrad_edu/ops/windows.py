@@ -1,0 +1,66 @@
+"""The windows that convolution and pooling slide over a batch of images.
+
+Shapes are PyTorch's: batch, channels, height, width. In memory the channels come last, so that
+the pixels under one row of a window are one run of floats.
+"""
+
+import itertools
+from collections.abc import Iterator
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from ..core.arrays import Array, Shape
+from ..core.dtypes import NumpyType
+
+Pair: TypeAlias = tuple[int, ...]  # for the height, and for the width
+
+
+class Window(NamedTuple):
+    kernel: Pair
+    stride: Pair
+    padding: Pair  # before the first row and column. After the last comes as much as is needed.
+    dilation: Pair
+    image: Pair  # the size of what it slides over
+    stops: Pair  # the places where it stops, which is the size of the result
+
+    def padded_size(self) -> Pair:
+        return tuple(
+            max(padding + size, (stops - 1) * stride + (kernel - 1) * dilation + 1)
+            for kernel, stride, padding, dilation, size, stops in zip(*self, strict=True)
+        )
+
+    def inside(self, padded: Array) -> Array:
+        """The images within their padding, for channels-last arrays."""
+        (top, left), (height, width) = self.padding, self.image
+        return padded[:, top : top + height, left : left + width]
+
+    def pad(self, images: Array, fill: float) -> Array:
+        if self.padded_size() == self.image:
+            return np.ascontiguousarray(images)
+        padded = np.full((len(images), *self.padded_size(), images.shape[3]), fill, images.dtype)
+        self.inside(padded)[...] = images
+        return padded
+
+    def patches(self, padded: Array) -> Array:
+        """A view by image, stop row, stop column, kernel row, kernel column and channel."""
+        image, row, column, channel = padded.strides
+        steps = [a * b for a, b in zip((row, column) * 2, self.stride + self.dilation, strict=True)]
+        shape = (len(padded), *self.stops, *self.kernel, padded.shape[3])
+        return np.ndarray(shape, padded.dtype, padded.data, 0, (image, *steps, channel))
+
+    def taps(self, padded: Array) -> Iterator[Array]:
+        """For each cell of the kernel, a view of the pixel under it at every stop."""
+        patches = self.patches(padded)
+        return (patches[:, :, :, i, j] for i, j in itertools.product(*map(range, self.kernel)))
+
+
+def channels_last(images: Array) -> Array:
+    return images.transpose(0, 2, 3, 1)
+
+
+def new_images(count: int, channels: int, size: Shape, dtype: NumpyType) -> Array:
+    """Uninitialised images that have their channels last in memory."""
+    pixel = channels * dtype.itemsize
+    strides = (size[0] * size[1] * pixel, dtype.itemsize, size[1] * pixel, pixel)
+    return np.ndarray((count, channels, *size), dtype, strides=strides if count else None)
