@@ -13,7 +13,8 @@ _add: Value = np.add.reduce
 
 def add_up(x: Array, axes: Axes, keepdims: bool = False) -> Value:
     """`x.sum(axes, keepdims=keepdims)`, for axes counted from 0."""
-    if x.size < SMALL or x.dtype.kind != "f":
+    small = SMALL * 32 if len(axes) == x.ndim else SMALL  # NumPy is quick at one long run
+    if x.size < small or x.dtype.kind != "f":
         return np.asarray(_add(x, axes, x.dtype, None, keepdims), order="C")
 
     # See x as it lies in memory, with the summed axes as the middle one of three.

@@ -6,10 +6,11 @@ from ..core.arrays import Array, Axes, Value
 from ..core.op import op
 from ..core.summation import add_up
 from .elementary import exp
-from .reductions import sum
+from .reductions import largest, sum
 from .selection import keep
 
-ONE = np.array(1, np.float32)  # NumPy takes longer to convert a Python 1 than to add it
+# NumPy takes longer to convert a Python 1 than to add it.
+ZERO, ONE, INF = (np.array(number, np.float32) for number in (0, 1, np.inf))
 
 
 @op
@@ -30,7 +31,7 @@ tanh.rule("x", "g · (1 - out²)", lambda g, out: g * (ONE - out * out))
 
 @op
 def relu(x: Array) -> Value:
-    return np.maximum(x, 0)
+    return x.clip(ZERO, INF) if x.dtype.kind == "f" else np.maximum(x, 0)  # clip is 4× faster
 
 
 relu.rule("x", "g where x > 0, else 0", lambda g, out: keep(g, out != 0))
@@ -38,7 +39,7 @@ relu.rule("x", "g where x > 0, else 0", lambda g, out: keep(g, out != 0))
 
 def _below_top(x: Array, axes: Axes) -> Value:
     """x minus its largest element. Softmax is unchanged, and exp can no longer overflow."""
-    return np.subtract(x, np.maximum.reduce(x, axes, keepdims=True, initial=-np.inf), order="C")
+    return np.subtract(x, largest(x, axes), order="C")
 
 
 @op

@@ -50,7 +50,7 @@ def div(a: Value, b: Value) -> Value:
 
 
 div.rule("a", "g / b", lambda g, b: g / b)
-div.rule("b", "-g · a / b²", lambda g, a, b: -g * (a / b / b))
+div.rule("b", "-g · a / b²", lambda g, a, b: -(a / b / b * g))
 
 
 @op
@@ -60,6 +60,15 @@ def floor_divide(a: Value, b: Value) -> Value:
 
 floor_divide.rule("a", "0", lambda g: keep(g, np.False_))
 floor_divide.rule("b", "0", lambda g: keep(g, np.False_))
+
+
+@op
+def trunc_divide(a: Array, b: Array) -> Value:
+    return np.trunc(a / b) if a.dtype.kind == "f" else (a - np.fmod(a, b)) // b
+
+
+trunc_divide.rule("a", "0", lambda g: keep(g, np.False_))
+trunc_divide.rule("b", "0", lambda g: keep(g, np.False_))
 
 
 @op
@@ -77,7 +86,7 @@ def power(x: Array, n: float) -> Value:
     if n in (3, 4) and x.dtype.kind == "f":  # many times faster than the general routine
         square = x * x
         return square * (x if n == 3 else square)
-    return x**n
+    return 1 / np.sqrt(x) if n == -0.5 else x**n
 
 
 def _power_gradient(g: Value, x: Value, n: float) -> Value:
@@ -93,11 +102,11 @@ power.rule("x", "g · n · xⁿ⁻¹", _power_gradient)
 def pow(a: Array, b: Array) -> Value:
     if b.dtype.kind == "i":  # a whole number to a negative power is 0, unless it is ±1
         return np.where(b < 0, a ** (b % 2) * (abs(a) == 1), a ** abs(b))
-    return a**b
+    return (a**b).astype(a.dtype, copy=False)  # NumPy gives int8 for bools
 
 
 def _pow_base_gradient(g: Value, a: Value, b: Value) -> Value:
-    flat = (a == 0) & (b == 0)  # the formula would give 0 · inf
+    flat = ((a == 0) | (a != a)) & (b == 0)  # the formula would give 0 · inf or 0 · NaN
     return g * (b * pow(where(flat, 1, a), b - 1))
 
 

@@ -15,7 +15,7 @@ from .shape import cat, expand, flip, reshape
 
 def _unreduce(x: Value, shape: Shape, axes: Axes) -> Value:
     """A reduction's result, with each reduced axis back at size 1 so that it broadcasts."""
-    return reshape(x, tuple(1 if axis in axes else size for axis, size in enumerate(shape)))
+    return reshape(x, tuple([1 if axis in axes else size for axis, size in enumerate(shape)]))
 
 
 @op
@@ -48,8 +48,8 @@ def prod(x: Array) -> Value:
     return np.multiply.reduce(x, -1, x.dtype)
 
 
-def _product_of_earlier(x: Value) -> Value:
-    """At each place, the product of the elements before it. Each round doubles the span."""
+def product_of_earlier(x: Value) -> Value:
+    """The product of the elements before each one in its row. Each round doubles the span."""
 
     def shift(x: Value, by: int) -> Value:
         return cat(x.ndim - 1, where(np.True_, 1, x[..., :by]), x[..., :-by])
@@ -64,16 +64,29 @@ def _prod_gradient(g: Value, x: Value, out: Value) -> Value:
     if (out != 0).all():
         return (g * out)[..., None] / x
     last = (x.ndim - 1,)  # a factor may be 0, so do without dividing
-    return g[..., None] * _product_of_earlier(x) * flip(_product_of_earlier(flip(x, last)), last)
+    return g[..., None] * product_of_earlier(x) * flip(product_of_earlier(flip(x, last)), last)
 
 
 prod.rule("x", "g · the product of the other factors", _prod_gradient)
 
 
+def _without_short_rows(x: Array, axes: Axes) -> Array:
+    """NumPy reduces one row at a time, so many short rows go faster when stored as columns."""
+    is_slow = x.size > 512 and x.shape[-1] <= 32 and axes == (x.ndim - 1,) and x.flags.c_contiguous
+    return x.reshape(-1, x.shape[-1]).copy("F").reshape(x.shape) if is_slow else x
+
+
+def largest(x: Array, axes: Axes) -> Value:
+    """The largest floats along the axes, which stay at size 1. It is -inf where there are none."""
+    return np.maximum.reduce(_without_short_rows(x, axes), axes, keepdims=True, initial=-np.inf)
+
+
 @op
 def extreme(x: Array, axes: Axes, keepdim: bool, choose: np.ufunc) -> Value:
     """The largest or the smallest element: `choose` is np.maximum or np.minimum."""
-    return np.asarray(choose.reduce(x, axes, keepdims=keepdim), order="C")
+    return np.asarray(
+        choose.reduce(_without_short_rows(x, axes), axes, keepdims=keepdim), order="C"
+    )
 
 
 def _extreme_gradient(g: Value, x: Value, out: Value, shape: Shape, axes: Axes) -> Value:
@@ -106,7 +119,7 @@ norm.rule("x", "g · sign(x) · |x / out|ᵖ⁻¹", _norm_gradient)
 @op
 def logsumexp(x: Array, axes: Axes, keepdim: bool) -> Value:
     """ln Σ eˣ = m + ln Σ eˣ⁻ᵐ. With m the largest x, nothing overflows."""
-    top = np.maximum.reduce(x, axes, keepdims=True, initial=-np.inf)
+    top = largest(x, axes)
     top = np.where(np.isinf(top), 0, top)
     out = np.log(add_up(np.exp(x - top), axes, True)) + top
     return np.asarray(out if keepdim else out.squeeze(axes), order="C")

@@ -7,11 +7,23 @@ import numpy as np
 from ..core.arrays import Array, Value
 from ..core.op import op
 
+_INTEGERS = {1: np.int8, 2: np.int16, 4: np.int32, 8: np.int64}  # by their size in bytes
+
 
 @op
 def piecewise_constant(function: Callable[..., Value], a: Value, b: Value = None) -> Value:
     """A NumPy function with no derivative, such as a comparison."""
     return function(a) if b is None else function(a, b)
+
+
+def _bits(x: Array) -> Array:
+    return x.view(_INTEGERS[x.itemsize])
+
+
+def _empty_for(x: Array, *others: Array) -> Array:
+    """Room for the result of broadcasting these, with the dtype and if possible the layout of x."""
+    shape = np.broadcast(x, *others).shape
+    return np.empty_like(x) if shape == x.shape else np.empty(shape, x.dtype)
 
 
 @op
@@ -21,13 +33,8 @@ def keep(x: Array, mask: Array) -> Value:
     `x * mask` would turn an inf that is masked out into NaN, and `np.where` is ten times slower.
     So multiply the bits of each float, as an integer, by 1 or 0.
     """
-    bits = np.int32 if x.itemsize == 4 else np.int64
-    out = (
-        np.empty_like(x)
-        if x.shape == mask.shape
-        else np.empty(np.broadcast(x, mask).shape, x.dtype)
-    )
-    np.multiply(x.view(bits), mask, out=out.view(bits))
+    out = _empty_for(x, mask)
+    np.multiply(_bits(x), mask, out=_bits(out))
     return out
 
 
@@ -36,7 +43,14 @@ keep.rule("x", "g where kept, else 0", lambda g, mask: keep(g, mask))
 
 @op
 def where(condition: Array, a: Value, b: Value) -> Value:
-    return np.where(condition, a, b)
+    """`np.where`, on bits as in `keep`: flip the bits of b that differ from a's, or none."""
+    kind = np.result_type(a, b)
+    a, b = np.asarray(a, kind), np.asarray(b, kind)
+    out = _empty_for(a if a.size > b.size else b, a, b, condition)
+    bits = np.bitwise_xor(_bits(a), _bits(b), out=_bits(out))
+    bits *= condition
+    bits ^= _bits(b)
+    return out
 
 
 where.rule("a", "g where the condition holds, else 0", lambda g, condition: keep(g, condition))

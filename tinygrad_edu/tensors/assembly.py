@@ -53,17 +53,34 @@ def stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     return result
 
 
+def hstack(tensors: Sequence[Tensor]) -> Tensor:
+    """Join tensors side by side: vectors end to end, and others along dimension 1."""
+    parts = [x if x.ndim else x[None] for x in _parts(tensors, "hstack")]
+    return cat(parts, min(parts[0].ndim - 1, 1))
+
+
+def vstack(tensors: Sequence[Tensor]) -> Tensor:
+    """Join tensors one above the other. A vector counts as a row."""
+    return cat([x[(None,) * (2 - x.ndim)] for x in _parts(tensors, "vstack")])
+
+
 def repeat(input: Tensor, *repeats: Sizes) -> Tensor:
     """Tile the whole tensor, so many times along each dimension."""
     counts = shape_of(repeats)
-    if len(counts) < input.ndim:
+    if len(counts) < input.ndim or min(counts, default=0) < 0:
         raise RuntimeError(
-            f"repeat needs a count for each dimension of {input.shape}: got {counts}"
+            f"repeat needs a count of 0 or more for each dimension of {input.shape}, not {counts}"
         )
     pairs = list(zip(counts, (1,) * (len(counts) - input.ndim) + input.shape, strict=True))
     spaced = input.reshape([n for _, size in pairs for n in (1, size)])
     tiles = ops.copy(spaced.expand([n for pair in pairs for n in pair]), input._array.dtype, "C")
     return ops.reshape(tiles, tuple(count * size for count, size in pairs))
+
+
+def tile(input: Tensor, *dims: Sizes) -> Tensor:
+    """`repeat`, with 1 for any counts that are missing at the front."""
+    counts = shape_of(dims)
+    return repeat(input, (1,) * (array_of(input).ndim - len(counts)) + counts)
 
 
 @numpy_names
@@ -125,6 +142,13 @@ def diag(input: Tensor, diagonal: int = 0) -> Tensor:
         return ops.index(input, (row + steps, column + steps))
     steps, size = np.arange(len(input)), len(input) + abs(diagonal)
     return ops.assign(input.new_zeros(size, size), (row + steps, column + steps), input)
+
+
+def trace(input: Tensor) -> Tensor:
+    """The sum of a matrix's diagonal."""
+    if array_of(input).ndim != 2:
+        raise RuntimeError(f"trace needs a matrix, not {input.shape}")
+    return diag(input).sum()
 
 
 def meshgrid(

@@ -23,7 +23,10 @@ def require_mask(mask: Tensor, name: str) -> None:
 
 
 def _apply(function: Callable[..., Value], *operands: Value) -> Tensor:
-    result = ops.piecewise_constant(function, *operands)
+    try:
+        result = ops.piecewise_constant(function, *operands)
+    except RuntimeError as error:
+        raise RuntimeError(str(error).replace("piecewise_constant", function.__name__)) from None
     array_of(result)  # it is no Tensor if no operand was
     return result  # type: ignore[no-any-return]
 
@@ -83,8 +86,15 @@ def logical_or(input: Operand, other: Operand) -> Tensor:
     return _apply(np.logical_or, *pair(input, other))
 
 
+def logical_xor(input: Operand, other: Operand) -> Tensor:
+    """Where one is nonzero and the other is zero."""
+    return _apply(np.logical_xor, *pair(input, other))
+
+
 def bitwise_not(input: Tensor) -> Tensor:
     """~input"""
+    if array_of(input).dtype.kind == "f":
+        raise TypeError(f"~ needs bools or integers, but got {input.dtype}. Convert with .bool()")
     return _apply(np.invert, input)
 
 
@@ -112,7 +122,11 @@ def isclose(
     input: Tensor, other: Tensor, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
 ) -> Tensor:
     """Where |input - other| ≤ atol + rtol · |other|."""
-    return _apply(lambda a, b: np.isclose(a, b, rtol, atol, equal_nan), *promote(input, other))
+
+    def isclose(a: Value, b: Value) -> Value:
+        return np.isclose(a, b, rtol, atol, equal_nan)
+
+    return _apply(isclose, *promote(input, other))
 
 
 def allclose(
@@ -160,6 +174,8 @@ def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -
     array = array_of(input)
     if array.ndim != 1 or array.dtype.kind not in "iu" or (array < 0).any():
         raise RuntimeError("bincount needs a 1-d tensor of integers, none of them negative")
+    if minlength < 0:
+        raise RuntimeError(f"minlength cannot be negative, but is {minlength}")
     if weights is None:
         return input._wrap_indices(np.bincount(array.astype(np.intp), minlength=minlength))
     if weights.shape != input.shape:

@@ -17,7 +17,8 @@ def to_array(data: Any, kind: NumpyType | None) -> Array:
     if isinstance(data, Tracked):
         return np.array(data._array, kind)
     if hasattr(data, "__array__"):
-        return supported(np.array(data, kind, order="C"))
+        array = np.asarray(data)
+        return supported(np.array(array, kind, order="C") if array.dtype.kind in "biuf" else array)
     found: set[NumpyType] = set()
     plain = _unwrap(data, found)
     if kind is None:
@@ -25,12 +26,10 @@ def to_array(data: Any, kind: NumpyType | None) -> Array:
         kind = functools.reduce(np.promote_types, floats or found or [dtypes.to_numpy(None)])
     try:
         return supported(np.array(plain, kind))
-    except OverflowError as error:
-        raise RuntimeError(f"a value does not fit in {kind}: {error}") from None
-    except ValueError as error:
+    except (OverflowError, ValueError) as error:
         if "inhomogeneous" in str(error):
             raise ValueError("cannot make a tensor: the lists differ in length") from None
-        raise
+        raise RuntimeError(f"a value does not fit in {kind}: {error}") from None
 
 
 def _unwrap(data: Any, found: set[NumpyType]) -> Any:

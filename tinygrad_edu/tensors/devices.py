@@ -36,3 +36,8 @@ CPU = device()
 def require_cpu(asked: Device) -> None:
     if asked is not None:
         device(asked)
+
+
+def set_default_device(device: Device) -> None:
+    """Accepts the CPU, where every tensor is made."""
+    require_cpu(device)

@@ -14,6 +14,10 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 
+class OutOfRangeError(IndexError, RuntimeError):
+    """A dimension or an index that a tensor lacks. PyTorch raises one or the other, by the op."""
+
+
 class Size(tuple[int, ...]):
     """A tensor's shape: a tuple of sizes."""
 
@@ -42,7 +46,7 @@ def axis_of(dim: int, ndim: int) -> int:
     """`dim` counted from 0. A 0-d tensor accepts 0 and -1, as if it had one dimension."""
     count = ndim or 1
     if not -count <= dim < count:
-        raise IndexError(
+        raise OutOfRangeError(
             f"dimension {dim} is out of range: expected {-count} to {count - 1} for this tensor"
         )
     return operator.index(dim) % count

@@ -110,9 +110,11 @@ def _number(value: Any) -> Any:
 
 def eye(n: int, m: int | None = None, **options: Unpack[Options]) -> Tensor:
     """The identity matrix, with n rows and m columns."""
-    return _made(np.eye(n, m, dtype=_kind(options)), options)
+    rows, columns = _shape([n, n if m is None else m])
+    return _made(np.eye(rows, columns, dtype=_kind(options)), options)
 
 
+@np.errstate(all="ignore")
 def arange(
     start: float = 0, end: float | None = None, step: float = 1, **options: Unpack[Options]
 ) -> Tensor:
@@ -125,9 +127,19 @@ def arange(
     return _made((start + step * steps).astype(kind, copy=False), options)
 
 
+@np.errstate(all="ignore")
 def linspace(start: float, end: float, steps: int, **options: Unpack[Options]) -> Tensor:
     """`steps` evenly spaced values from `start` to `end`, with both."""
-    return _made(np.linspace(float(start), float(end), steps).astype(_kind(options)), options)
+    values = np.linspace(float(start), float(end), _shape([steps])[0])
+    return _made(to_array(values, _kind(options)), options)
+
+
+def logspace(
+    start: float, end: float, steps: int, base: float = 10.0, **options: Unpack[Options]
+) -> Tensor:
+    """`base` to the powers that `linspace` gives."""
+    powers = linspace(start, end, steps, dtype=dtypes.float64)
+    return _made(to_array(base**powers, _kind(options)), options)
 
 
 def _float_kind(options: Options) -> NumpyType:
@@ -172,20 +184,16 @@ def randint(
     given = [argument for argument in (low, high, size) if argument is not None]
     if len(given) < 2 or not isinstance(given[-1], (tuple, list)):
         raise TypeError("randint needs a tuple for its size, as in randint(0, 10, (3,))")
-    low, high = shape_of([0, *given[:-1]][-2:])
-    if low >= high:
-        raise RuntimeError(f"randint needs low < high, but got {low} and {high}")
-    shape = _shape(given[-1:])
-    values = (generator or default_generator).integers(math.prod(shape), high - low) + low
-    kind = _kind(options, dtypes.int64.numpy)
-    to_array([low, high - 1], kind)  # raises if the range does not fit
-    return _made(values.astype(kind, copy=False).reshape(shape), options)
+    blank = np.empty(_shape(given[-1:]), _kind(options, dtypes.int64.numpy))
+    return _made(Tensor._wrap(blank).random_(*given[:-1], generator=generator)._array, options)
 
 
 def randperm(n: int, *, generator: Generator | None = None, **options: Unpack[Options]) -> Tensor:
     """The integers from 0 to n - 1, shuffled."""
     order = (generator or default_generator).permutation(*_shape([n]))
-    return _made(order.astype(_kind(options, order.dtype), copy=False), options)
+    kind = _kind(options, order.dtype)
+    to_array(max(n - 1, 0), kind)  # raises if the largest does not fit
+    return _made(order.astype(kind, copy=False), options)
 
 
 def normal(
@@ -230,7 +238,8 @@ def full_like(input: Tensor, fill_value: float, **options: Unpack[Options]) -> T
 
 def _laid_out_like(input: Tensor, options: Options) -> Tensor:
     """Random values land in the order of memory, so the layout decides where each one goes."""
-    return Tensor._wrap(np.zeros_like(array_of(input.detach()), _float_kind(_like(input, options))))
+    kind = _kind(_like(input, options))
+    return Tensor._wrap(np.zeros_like(input.detach()._array, kind))
 
 
 def rand_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
@@ -247,7 +256,8 @@ def randint_like(
     input: Tensor, low: int | None = None, high: int | None = None, **options: Unpack[Options]
 ) -> Tensor:
     """`randint` with the shape and dtype of `input`."""
-    return randint(low, high, array_of(input).shape, **_like(input, options))
+    limits = [limit for limit in (low, high) if limit is not None]
+    return _made(_laid_out_like(input, options).random_(*limits)._array, options)
 
 
 def manual_seed(seed: int) -> Generator:

@@ -105,12 +105,21 @@ class Generator:
         return (bits % span).astype(np.int64)
 
     def permutation(self, n: int) -> Array:
-        """A Fisher-Yates shuffle. Each swap depends on the last, so only the draws are batched."""
-        order = list(range(n))
-        steps = self.bits32(max(n - 1, 0)) % np.arange(n, 1, -1)
-        for i, j in enumerate((steps + np.arange(len(steps))).tolist()):
-            order[i], order[j] = order[j], order[i]
-        return np.array(order, np.int64)
+        """A Fisher-Yates shuffle: turn i swaps place i with a random place from i on. A loop over
+        the swaps would be slow, so trace where every value ends up, all at once."""
+        turns = np.arange(n, dtype=np.int64)
+        chosen = turns.copy()
+        chosen[:-1] += self.bits32(max(n - 1, 0)) % (n - turns[:-1])
+        # When its turn comes, a place holds what the last turn that chose it gave away.
+        given, swaps = turns.copy(), np.flatnonzero(chosen != turns)
+        given[chosen[swaps]] = swaps
+        while (given != (earlier := given[given])).any():
+            given = earlier
+        # A turn gets the number of its chosen place, or what the turn before left there.
+        place, turn = np.divmod(np.sort(chosen * n + turns), n or 1)
+        again = np.flatnonzero(place[1:] == place[:-1])
+        chosen[turn[again + 1]] = given[turn[again]]
+        return chosen
 
 
 def _box_muller(for_radius: Array, for_angle: Array) -> tuple[Array, Array]:

@@ -10,7 +10,7 @@ import numpy as np
 from .. import ops
 from ..core.arrays import Array
 from ..core.tracked import Tracked
-from .dims import axis_of, numpy_names
+from .dims import OutOfRangeError, axis_of, numpy_names
 from .mutation import assign, view_by
 from .operands import Operand, array_of, converted
 
@@ -110,7 +110,7 @@ def checked_indices(index: Tensor, size: int, name: str) -> Array:
         raise RuntimeError(f"{name} needs integer indices, but got {index.dtype}. Use .long()")
     if array.size and (array.min() < 0 or array.max() >= size):
         wrong = array.min() if array.min() < 0 else array.max()
-        raise IndexError(f"{name} got index {wrong}, but expected 0 to {size - 1}")
+        raise OutOfRangeError(f"{name} got index {wrong}, but expected 0 to {size - 1}")
     return array.astype(np.intp, order="C")
 
 

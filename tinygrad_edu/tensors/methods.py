@@ -20,6 +20,7 @@ class Methods:
     sign = pointwise.sign
     floor = pointwise.floor
     ceil = pointwise.ceil
+    trunc = pointwise.trunc
     round = pointwise.round
     exp = pointwise.exp
     expm1 = pointwise.expm1
@@ -46,6 +47,7 @@ class Methods:
     minimum = pointwise.minimum
     clamp = clip = pointwise.clamp
     masked_fill = pointwise.masked_fill
+    nan_to_num = pointwise.nan_to_num
 
     eq = comparison.eq
     ne = comparison.ne
@@ -58,6 +60,7 @@ class Methods:
     bitwise_xor = comparison.bitwise_xor
     logical_and = comparison.logical_and
     logical_or = comparison.logical_or
+    logical_xor = comparison.logical_xor
     bitwise_not = comparison.bitwise_not
     logical_not = comparison.logical_not
     isnan = comparison.isnan
@@ -80,6 +83,8 @@ class Methods:
     softmax = reductions.softmax
     log_softmax = reductions.log_softmax
     cumsum = reductions.cumsum
+    cumprod = reductions.cumprod
+    count_nonzero = reductions.count_nonzero
     amax = reductions.amax
     amin = reductions.amin
     argmax = reductions.argmax
@@ -103,18 +108,20 @@ class Methods:
     swapaxes = views.swapaxes
     movedim = views.movedim
     t = views.t
-    expand = views.expand
+    expand = broadcast_to = views.expand
     narrow = views.narrow
     chunk = views.chunk
     unbind = views.unbind
 
     repeat = assembly.repeat
+    tile = assembly.tile
     repeat_interleave = assembly.repeat_interleave
     flip = assembly.flip
     roll = assembly.roll
     tril = assembly.tril
     triu = assembly.triu
     diag = assembly.diag
+    trace = assembly.trace
 
     gather = indexing.gather
     scatter = indexing.scatter
@@ -130,5 +137,7 @@ class Methods:
 
     uniform_ = sampling.uniform_
     normal_ = sampling.normal_
+    random_ = sampling.random_
+    bernoulli_ = sampling.bernoulli_
     bernoulli = sampling.bernoulli
     multinomial = sampling.multinomial

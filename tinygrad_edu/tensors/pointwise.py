@@ -50,10 +50,7 @@ def div(input: Operand, other: Operand, *, rounding_mode: str | None = None) -> 
         return ops.floor_divide(a, b)
     if rounding_mode != "trunc":
         raise ValueError(f'rounding_mode must be None, "floor" or "trunc", not {rounding_mode!r}')
-    if _holds_floats(a):
-        return ops.staircase(ops.div(a, b), np.trunc)
-    excess: Tensor = ops.piecewise_constant(np.fmod, a, b)
-    return ops.floor_divide(a - excess, b)
+    return ops.trunc_divide(a, b)
 
 
 def _holds_floats(operand: Value) -> bool:
@@ -65,7 +62,7 @@ def _divisible(input: Operand, other: Operand) -> list[Tensor]:
     a, b = promote(input, other)
     if a._array.dtype.kind == "b":
         raise RuntimeError("cannot divide bool tensors with rounding. Convert with .long()")
-    if not _holds_floats(b) and not b._array.all():
+    if not _holds_floats(b) and a._array.size and not b._array.all():
         raise RuntimeError("ZeroDivisionError: an integer tensor was divided by 0")
     return [a, b]
 
@@ -133,6 +130,11 @@ def floor(input: Tensor) -> Tensor:
 def ceil(input: Tensor) -> Tensor:
     """Round up."""
     return _rounded(input, np.ceil)
+
+
+def trunc(input: Tensor) -> Tensor:
+    """Round towards 0."""
+    return _rounded(input, np.trunc)
 
 
 def round(input: Tensor, *, decimals: int = 0) -> Tensor:
@@ -262,12 +264,21 @@ def clamp(input: Tensor, min: Operand | None = None, max: Operand | None = None)
     """Limit each element to [min, max]. The gradient at a limit is 1."""
     if min is None and max is None:
         raise RuntimeError("clamp needs min, max or both")
-    x, *limits = promote(input, *[limit for limit in (min, max) if limit is not None])
-    kind = x._array.dtype
-    whole = None if kind.kind == "f" else np.iinfo(kind)
-    low = limits[0] if min is not None else whole.min if whole else -math.inf
-    high = limits[-1] if max is not None else whole.max if whole else math.inf
-    return ops.clamp(x, low, high)
+    x = promote(input, *[limit for limit in (min, max) if limit is not None])[0]
+    low, high = (-math.inf, math.inf) if _holds_floats(x) else (None, None)
+    return ops.clamp(
+        x, low if min is None else converted(min, x), high if max is None else converted(max, x)
+    )
+
+
+@np.errstate(all="ignore")
+def nan_to_num(
+    input: Tensor, nan: float = 0.0, posinf: float | None = None, neginf: float | None = None
+) -> Tensor:
+    """Replace NaN and ±inf, by default with 0 and the furthest finite values."""
+    array = array_of(input)
+    replaced = np.nan_to_num(array, nan=nan, posinf=posinf, neginf=neginf)
+    return ops.where(input.isfinite(), input, replaced)
 
 
 def where(condition: Tensor, input: Operand | None = None, other: Operand | None = None) -> Value:

@@ -105,7 +105,7 @@ def _number_format(array: Array) -> tuple[Callable[[Any], str], int]:
     scientific = _options.sci_mode
     if scientific is None:
         scientific = max(sizes) / min(sizes) > 1000 or max(sizes) > 1e8 or min(sizes) < 1e-4
-    if scientific:
+    if scientific and values:
         style = f".{_options.precision}e"
     else:
         style = "#.0f" if all(size.is_integer() for size in sizes) else f".{_options.precision}f"

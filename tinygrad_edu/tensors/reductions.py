@@ -12,7 +12,7 @@ from .. import ops
 from ..core import dtypes
 from ..core.arrays import Array, Axes, Shape, Value
 from ..core.tracked import Tracked
-from .dims import Dims, axes_of, axis_of, numpy_names
+from .dims import Dims, OutOfRangeError, axes_of, axis_of, numpy_names
 from .indexing import along
 from .operands import array_of, cast, floating, require_float
 from .pointwise import maximum, minimum
@@ -138,7 +138,7 @@ def norm(
     if math.isinf(p):
         return (amax if p > 0 else amin)(x.abs(), axes, keepdim)
     if p == 0:
-        return ops.sum(x.sign().abs(), axes, keepdim)
+        return ops.sum(x.sign().abs() + x.isnan(), axes, keepdim)
     return ops.norm(x, p, axes, keepdim)
 
 
@@ -151,13 +151,15 @@ def logsumexp(input: Tensor, dim: Dims, keepdim: bool = False) -> Tensor:
 @numpy_names
 def softmax(input: Tensor, dim: int, dtype: dtypes.dtype | None = None) -> Tensor:
     """eˣ / Σ eˣ along `dim`: scores as probabilities."""
-    return ops.softmax(_as_float(input, dtype, "softmax"), axes_of(dim, input._array))
+    axes = axes_of(dim, array_of(input))
+    return ops.softmax(_as_float(input, dtype, "softmax"), axes)
 
 
 @numpy_names
 def log_softmax(input: Tensor, dim: int, dtype: dtypes.dtype | None = None) -> Tensor:
     """x - ln Σ eˣ along `dim`. It stays finite where log(softmax(x)) would not."""
-    return ops.log_softmax(_as_float(input, dtype, "log_softmax"), axes_of(dim, input._array))
+    axes = axes_of(dim, array_of(input))
+    return ops.log_softmax(_as_float(input, dtype, "log_softmax"), axes)
 
 
 @numpy_names
@@ -168,10 +170,25 @@ def cumsum(input: Tensor, dim: int, *, dtype: dtypes.dtype | None = None) -> Ten
     return ops.cumsum(x, axis) if x.ndim else x.clone()
 
 
+@numpy_names
+def cumprod(input: Tensor, dim: int, *, dtype: dtypes.dtype | None = None) -> Tensor:
+    """The running product along `dim`."""
+    x = _widened(input, dtype)
+    rows = x.movedim(dim, -1)
+    result: Tensor = rows * ops.product_of_earlier(rows) if x.ndim else x.clone()
+    return result.movedim(-1, dim).contiguous()
+
+
+@numpy_names
+def count_nonzero(input: Tensor, dim: Dims = None) -> Tensor:
+    """How many elements are not 0."""
+    return sum(cast(input, dtypes.bool_.numpy), dim)
+
+
 def _nonempty_axes(dim: Dims, array: Array) -> Axes:
     axes = axes_of(dim, array)
     if not ops.count(array.shape, axes):
-        raise RuntimeError(f"a tensor of shape {array.shape} has no largest or smallest element")
+        raise OutOfRangeError(f"an empty tensor, of shape {array.shape}, has no max or min")
     return axes
 
 
@@ -258,10 +275,12 @@ def _order(array: Array, axis: int, descending: bool) -> Value:
     """The indices that sort the array. Equal elements keep their order, and NaN is the largest."""
     if descending:
         return array.shape[axis] - 1 - np.flip(_order(np.flip(array, axis), axis, False), axis)
-    # The unstable sort is several times faster, and gives the same order when nothing ties.
-    order = array.argsort(axis)
-    ranked = np.take_along_axis(array, order, axis).swapaxes(axis, 0)
-    return order if (ranked[:-1] < ranked[1:]).all() else array.argsort(axis, kind="stable")
+    # The unstable sort is many times faster, and only a row with ties needs the stable one.
+    rows = array.swapaxes(axis, -1)
+    order, ranked = rows.argsort(), np.sort(rows)
+    tied = ~(ranked[..., :-1] < ranked[..., 1:]).all(-1)
+    order[tied] = rows[tied].argsort(kind="stable")
+    return order.swapaxes(axis, -1)
 
 
 @numpy_names
@@ -289,7 +308,7 @@ def topk(
     array = np.atleast_1d(array_of(input))
     axis = axis_of(dim, array.ndim)
     size = array.shape[axis]
-    if not 0 <= k <= size:
+    if not (0 if input.ndim else 1) <= k <= size:
         raise RuntimeError(f"topk cannot take {k} of the {size} elements along dimension {dim}")
     first = size - k if largest else 0
     split = (

@@ -8,6 +8,9 @@ import numpy as np
 
 from ..core import dtypes
 from ..core.arrays import Array
+from ..core.tracked import Tracked
+from .conversion import to_array
+from .dims import shape_of
 from .generator import Generator, default_generator
 from .layout import settle
 from .mutation import check_writable, store
@@ -19,14 +22,19 @@ if TYPE_CHECKING:
 FLOAT64 = dtypes.float64.numpy
 
 
-def _fill(target: Tensor, values: Array) -> Tensor:
-    """Values land in the order of memory, as in PyTorch."""
-    array = settle(target)
+def _in_memory_order(values: Array, tensor: Tensor) -> Array:
+    """Flat values in the tensor's shape. They land in the order of its memory, as in PyTorch."""
+    array = settle(tensor)
     order = sorted(range(array.ndim), key=lambda axis: -array.strides[axis])
     arranged = values.reshape([array.shape[axis] for axis in order])
-    return store(target, arranged.transpose([order.index(axis) for axis in range(array.ndim)]))
+    return arranged.transpose([order.index(axis) for axis in range(array.ndim)])
 
 
+def _fill(target: Tensor, values: Array) -> Tensor:
+    return store(target, _in_memory_order(values, target))
+
+
+@np.errstate(all="ignore")
 def uniform_(
     input: Tensor, a: float = 0, b: float = 1, *, generator: Generator | None = None
 ) -> Tensor:
@@ -38,6 +46,7 @@ def uniform_(
     return _fill(input, values * float(b - a) + float(a))
 
 
+@np.errstate(all="ignore")
 def normal_(
     input: Tensor, mean: float = 0, std: float = 1, *, generator: Generator | None = None
 ) -> Tensor:
@@ -48,6 +57,30 @@ def normal_(
     source = generator or default_generator
     values = source.normal(input.numel(), input._array.dtype, input.is_contiguous())
     return _fill(input, values * float(std) + float(mean))
+
+
+def random_(
+    input: Tensor, low: int, high: int | None = None, /, *, generator: Generator | None = None
+) -> Tensor:
+    """Fill with integers from `low`, which may be left out for 0, up to but without `high`."""
+    check_writable(input)
+    low, high = shape_of([0, low] if high is None else [low, high])
+    if low >= high:
+        raise RuntimeError(f"random integers need low < high, but got {low} and {high}")
+    to_array([low, high - 1], input._array.dtype)  # raises if the range does not fit
+    return _fill(input, (generator or default_generator).integers(input.numel(), high - low) + low)
+
+
+def bernoulli_(
+    input: Tensor, p: float | Tensor = 0.5, *, generator: Generator | None = None
+) -> Tensor:
+    """Fill with 1 with probability p, else 0."""
+    check_writable(input)
+    if isinstance(p, Tracked):
+        return store(input, bernoulli(p.expand_as(input), generator=generator)._array)
+    if not 0 <= p <= 1:
+        raise RuntimeError(f"bernoulli_ needs a probability between 0 and 1, not {p}")
+    return _fill(input, (generator or default_generator).uniform(input.numel(), FLOAT64) < p)
 
 
 def bernoulli(input: Tensor, *, generator: Generator | None = None) -> Tensor:
@@ -79,7 +112,7 @@ def multinomial(
 
     if num_samples == 1 or not replacement:
         # A race: each choice waits an exponential time, at a rate of its weight.
-        waits = -np.log1p(-source.uniform(weights.size, FLOAT64)).reshape(weights.shape)
+        waits = _in_memory_order(-np.log1p(-source.uniform(weights.size, FLOAT64)), input)
         return input._wrap(weights / waits.astype(weights.dtype)).topk(num_samples).indices
     totals = np.atleast_2d(weights).cumsum(-1)
     draws = source.uniform(len(totals) * num_samples, FLOAT64).reshape(-1, num_samples)

@@ -17,7 +17,7 @@ from ..core.grad_mode import mode
 from ..core.node import Node
 from . import devices, indexing, mutation, pointwise, printing, views
 from .conversion import to_array
-from .dims import Size, Sizes, axis_of, shape_of
+from .dims import OutOfRangeError, Size, Sizes, axis_of, shape_of
 from .gradients import Differentiable
 from .in_place import InPlace
 from .layout import settle
@@ -66,7 +66,7 @@ class Tensor(Methods, Operators, InPlace, Differentiable):
 
     @staticmethod
     def _from_data_or_sizes(data: Sequence[Any], kind: NumpyType) -> Array:
-        if len(data) == 1 and not isinstance(data[0], (int, np.integer, Size)):
+        if len(data) == 1 and not isinstance(data[0], (int, float, np.number, Size)):
             return to_array(data[0], kind)
         return np.zeros(shape_of(data or [0]), kind)
 
@@ -95,7 +95,7 @@ class Tensor(Methods, Operators, InPlace, Differentiable):
         if dim is None:
             return self.shape
         if not self.ndim:
-            raise IndexError(f"dimension {dim} was asked for, but a 0-d tensor has none")
+            raise OutOfRangeError(f"dimension {dim} was asked for, but a 0-d tensor has none")
         return builtins.int(self._array.shape[axis_of(dim, self.ndim)])
 
     def dim(self) -> builtins.int:
@@ -187,7 +187,8 @@ class Tensor(Methods, Operators, InPlace, Differentiable):
         """The name of this tensor's type, or the tensor converted to a dtype or such a name."""
         if dtype is None:
             return TYPE_NAMES[self.dtype]
-        named = {name: kind for kind, name in TYPE_NAMES.items()} | {Tensor: dtypes.float32}
+        named: dict[Any, dtypes.dtype] = {name: kind for kind, name in TYPE_NAMES.items()}
+        named[Tensor] = dtypes.get_default_dtype()
         return self.to(dtype=named.get(dtype) or getattr(dtype, "dtype", dtype))
 
     def type_as(self, other: Tensor) -> Tensor:
@@ -218,6 +219,10 @@ class Tensor(Methods, Operators, InPlace, Differentiable):
         """This tensor as int32."""
         return cast(self, dtypes.int32.numpy)
 
+    def short(self) -> Tensor:
+        """This tensor as int16."""
+        return cast(self, dtypes.int16.numpy)
+
     def byte(self) -> Tensor:
         """This tensor as uint8."""
         return cast(self, dtypes.uint8.numpy)
@@ -237,7 +242,10 @@ class Tensor(Methods, Operators, InPlace, Differentiable):
 
     def new_full(self, size: Sizes, fill_value: builtins.float, **options: Any) -> Tensor:
         """`full` with this tensor's dtype."""
-        return self.new_tensor(np.full(shape_of([size]), fill_value), **options)
+        from .factories import full
+
+        options["dtype"] = options.get("dtype") or self.dtype
+        return full(shape_of([size]), fill_value, **options)
 
     def new_zeros(self, *sizes: Sizes, size: Any = None, **options: Any) -> Tensor:
         """`zeros` with this tensor's dtype."""
@@ -253,8 +261,11 @@ class Tensor(Methods, Operators, InPlace, Differentiable):
 
     def item(self) -> Any:
         """The one element, as a Python number."""
+        return self._number(RuntimeError)
+
+    def _number(self, error: builtins.type[Exception]) -> Any:
         if self._array.size != 1:
-            raise RuntimeError(f"a tensor of shape {self._array.shape} is not a single number")
+            raise error(f"a tensor of shape {self._array.shape} is not a single number")
         return self._array.item()
 
     def tolist(self) -> Any:
@@ -285,10 +296,10 @@ class Tensor(Methods, Operators, InPlace, Differentiable):
         return bool(self._array.item())
 
     def __float__(self) -> builtins.float:
-        return float(self.item())
+        return float(self._number(ValueError))
 
     def __int__(self) -> builtins.int:
-        return int(self.item())
+        return int(self._number(ValueError))
 
     def __index__(self) -> builtins.int:
         if self.is_floating_point() or self._array.size != 1:

@@ -8,11 +8,17 @@ from ..core import dtypes
 from .tensor import TYPE_NAMES, Tensor
 
 
+def _of_kind(dtype: dtypes.dtype | None, kinds: str, need: str) -> dtypes.NumpyType:
+    if (kind := dtypes.to_numpy(dtype)).kind not in kinds:
+        raise TypeError(f"{need}, not {dtype}")
+    return kind
+
+
 class finfo:
     """The limits of a float dtype: `eps`, `tiny`, `min`, `max` and `bits`."""
 
     def __init__(self, type: dtypes.dtype | None = None) -> None:
-        limits = np.finfo(dtypes.to_numpy(type))
+        limits = np.finfo(_of_kind(type, "f", "finfo needs a float dtype"))
         self.eps, self.tiny = float(limits.eps), float(limits.tiny)
         self.min, self.max, self.bits = float(limits.min), float(limits.max), limits.bits
         self.smallest_normal, self.resolution = self.tiny, 10.0**-limits.precision
@@ -22,7 +28,7 @@ class iinfo:
     """The limits of an integer dtype: `min`, `max` and `bits`."""
 
     def __init__(self, type: dtypes.dtype) -> None:
-        limits = np.iinfo(dtypes.to_numpy(type))
+        limits = np.iinfo(_of_kind(type, "iu", "iinfo needs an integer dtype"))
         self.min, self.max, self.bits = limits.min, limits.max, limits.bits
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from .. import ops
 from ..core.arrays import Shape
-from .dims import Dims, Sizes, axes_of, axis_of, numpy_names, shape_of
+from .dims import Dims, OutOfRangeError, Sizes, axes_of, axis_of, numpy_names, shape_of
 from .indexing import ALL
 from .layout import was_moved
 from .mutation import view_by
@@ -19,18 +19,20 @@ if TYPE_CHECKING:
     from .tensor import Tensor
 
 
-def _reshaped(input: Tensor, shape: Shape) -> Tensor:
-    size = array_of(input).size
-    known = math.prod([n for n in shape if n != -1])
-    fits = (
-        known > 0 and size % known == 0 and shape.count(-1) == 1 if -1 in shape else known == size
-    )
-    if not fits or min(shape, default=0) < -1:
+def _resolved(shape: Shape, old: Shape) -> Shape:
+    """`shape`, with a -1 worked out, so that it has as many elements as `old`."""
+    size, new = math.prod(old), shape
+    if -1 in shape and (known := -math.prod(shape)) > 0 and shape.count(-1) == 1:
+        new = tuple([size // known if n == -1 else n for n in shape])
+    if math.prod(new) != size or (new and min(new) < 0):
         raise RuntimeError(
-            f"shape {list(shape)} is invalid for an input of shape {input._array.shape}, "
-            f"which has {size} elements"
+            f"shape {list(shape)} is invalid for an input of shape {old}, which has {size} elements"
         )
-    return view_by(ops.reshape, input, shape)
+    return new
+
+
+def _reshaped(input: Tensor, shape: Shape) -> Tensor:
+    return view_by(ops.reshape, input, _resolved(shape, array_of(input).shape))
 
 
 def reshape(input: Tensor, *sizes: Sizes, shape: Sequence[int] | None = None) -> Tensor:
@@ -65,6 +67,7 @@ def unflatten(input: Tensor, dim: int, sizes: Sequence[int]) -> Tensor:
     """Split one dimension into several."""
     shape = array_of(input).shape
     axis = axis_of(dim, len(shape))
+    sizes = _resolved(shape_of([sizes]), (input.size(dim),))
     return _reshaped(input, (*shape[:axis], *sizes, *shape[axis + 1 :]))
 
 
@@ -72,7 +75,8 @@ def unflatten(input: Tensor, dim: int, sizes: Sequence[int]) -> Tensor:
 def squeeze(input: Tensor, *dims: Sizes, dim: Dims = None) -> Tensor:
     """Drop every dimension of size 1, or only those among `dim`."""
     array = array_of(input)
-    axes = axes_of(shape_of(dims) if dims else dim, array)
+    named = shape_of(dims) if dims else dim
+    axes = () if named in ((), []) else axes_of(named, array)
     return _reshaped(input, tuple(n for a, n in enumerate(array.shape) if n != 1 or a not in axes))
 
 
@@ -110,8 +114,9 @@ def swapaxes(input: Tensor, axis0: int, axis1: int) -> Tensor:
 def movedim(input: Tensor, source: int, destination: int) -> Tensor:
     """Move one dimension, and keep the others in order."""
     order = list(range(array_of(input).ndim))
+    old, new = axis_of(source, len(order)), axis_of(destination, len(order))
     if order:
-        order.insert(axis_of(destination, input.ndim), order.pop(axis_of(source, input.ndim)))
+        order.insert(new, order.pop(old))
     return permute(input, order)
 
 
@@ -141,7 +146,7 @@ def narrow(input: Tensor, dim: int, start: int, length: int) -> Tensor:
     size = input.size(axis)
     first = int(start + size if start < 0 else start)
     if first < 0 or length < 0 or first + length > size:
-        raise RuntimeError(f"cannot take {length} from position {start} in a size of {size}")
+        raise OutOfRangeError(f"cannot take {length} from position {start} in a size of {size}")
     return view_by(ops.index, input, (ALL,) * axis + (slice(first, first + int(length)),))
 
 
@@ -150,7 +155,7 @@ def split(tensor: Tensor, split_size_or_sections: Sizes, dim: int = 0) -> tuple[
     """Pieces along `dim`: of one size, where the last may be smaller, or of the sizes listed."""
     total, sizes = tensor.size(dim), split_size_or_sections
     if not isinstance(sizes, Sequence):
-        if sizes <= 0 < total:
+        if sizes < 0 or sizes == 0 < total:
             raise RuntimeError(f"split needs a size above 0, not {sizes}")
         sizes = [min(sizes, total - start) for start in range(0, total, sizes or 1)] or [0]
     if sum(sizes) != total:
