@@ -21,7 +21,10 @@ def prepare(recipe, seed):
     """A recipe's untrained model, training set and check set."""
     init, normalize = RECIPES[recipe]
     tg.manual_seed(seed)
-    return make_network(init=init), *load_digits(normalize=normalize)
+    # float64, because on some processors float32 rounds identical neurons differently, and so
+    # rescues the all-zero weights by accident.
+    sets = [(pixels.double(), labels) for pixels, labels in load_digits(normalize=normalize)]
+    return make_network(init=init).double(), *sets
 
 
 def write_report(out, histories):

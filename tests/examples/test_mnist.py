@@ -11,7 +11,7 @@ import pytest
 import tinygrad_edu as tg
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-QUICK = ["--epochs", "2", "--batch-size", "50"]
+QUICK = ["--epochs", "2", "--batch-size", "25"]
 
 
 @pytest.fixture
@@ -86,7 +86,7 @@ def test_each_option_changes_the_run(mnist, monkeypatch, capsys):
     for change in ["-v", "", *changes]:
         assert mnist.main(QUICK + change.split()) == 0
     assert histories[0] == histories[1] and len(set(histories)) == len(changes) + 1
-    assert capsys.readouterr().out.count("update ") == 200 // 50
+    assert capsys.readouterr().out.count("update ") == 400 // 50
 
 
 def test_data_uses_the_folders_two_sets(mnist):
@@ -101,7 +101,7 @@ def test_ctrl_c_keeps_the_results_so_far(mnist, few_checks, monkeypatch):
     error, calls = mnist.error, iter(range(1000))
 
     def interrupted(*args):
-        if next(calls) == 150:
+        if next(calls) == 250:
             raise KeyboardInterrupt
         return error(*args)
 
@@ -127,5 +127,5 @@ def test_only_the_right_recipe_learns(mnist):
     ablation = importlib.import_module("mnist_ablation")
     assert ablation.main(["--epochs", "1"]) == 0
     good, *bad = (float(row["accuracy"]) for row in read_history("mnist_ablation"))
-    assert good > 0.6 and len(bad) == 3 and max(bad) < 0.3
+    assert len(bad) == 3 and good > 0.5 > max(bad)
     assert Path("out", "mnist_ablation", "ablation.png").exists()

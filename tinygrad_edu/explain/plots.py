@@ -40,7 +40,7 @@ def curves(
     loss_name: str = "Loss",
 ) -> Figure:
     """Loss and accuracy side by side, from each named run's rows of (epoch, loss, accuracy).
-    A baseline is a name and a level, drawn as a dashed line."""
+    A baseline is a name and a level, drawn as a broken line."""
     figure, panels = _figure("Learning, epoch by epoch", 10, 4.4, columns=2)
     titles = (f"{loss_name} while training", "Accuracy on the check set")
     for column, axes in enumerate(panels):
@@ -48,12 +48,12 @@ def curves(
             epochs, *values = np.reshape(history, (-1, 3)).T
             axes.plot(epochs, values[column], marker=".", label=None if column else name)
         if baseline := (baseline_loss, baseline_accuracy)[column]:
-            axes.legend([axes.axhline(baseline[1], color="black", ls="--", lw=1)], baseline[:1])
+            axes.axhline(baseline[1], label=baseline[0], color="black", ls=("--", ":")[column])
         axes.set(title=titles[column], xlabel="epoch", ylim=(0, 1 if column else None))
         axes.locator_params("x", integer=True, min_n_ticks=1)
         axes.grid(alpha=0.3)
-    if len(histories) > 1:
-        figure.legend(loc="outside lower center", ncols=4)
+    if len(histories) > 1 or baseline_loss or baseline_accuracy:
+        figure.legend(loc="outside lower center", ncols=3)
     return figure
 
 
