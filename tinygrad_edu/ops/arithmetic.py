@@ -7,6 +7,7 @@ from ..core.dtypes import NumpyType
 from ..core.op import op
 from .elementary import log
 from .selection import keep, where
+from .shape import layout_of
 
 
 @op
@@ -121,7 +122,7 @@ pow.rule("b", "g · out · ln a", _pow_exponent_gradient)
 
 @op
 def copy(x: Array, dtype: NumpyType, order: str) -> Value:
-    return x.astype(dtype, "C" if order == "C" else "K")
+    return x.astype(dtype, "C" if order == "C" else layout_of(x))
 
 
 copy.rule("x", "g", lambda g: g)

@@ -5,7 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from ..core.arrays import Array, Value
+from ..core.dtypes import NumpyType
 from ..core.op import op
+from .shape import layout_of
 
 _INTEGERS = {1: np.int8, 2: np.int16, 4: np.int32, 8: np.int64}  # by their size in bytes
 
@@ -20,10 +22,13 @@ def _bits(x: Array) -> Array:
     return x.view(_INTEGERS[x.itemsize])
 
 
-def _empty_for(x: Array, *others: Array) -> Array:
-    """Room for the result of broadcasting these, with the dtype and if possible the layout of x."""
-    shape = np.broadcast(x, *others).shape
-    return np.empty_like(x) if shape == x.shape else np.empty(shape, x.dtype)
+def _empty_for(kind: NumpyType, *arrays: Array) -> Array:
+    """Room for the result of broadcasting these, laid out like the first that is as large."""
+    shape = np.broadcast(*arrays).shape
+    for x in arrays:
+        if x.shape == shape:
+            return np.empty_like(x, kind, layout_of(x))
+    return np.empty(shape, kind)
 
 
 @op
@@ -33,7 +38,7 @@ def keep(x: Array, mask: Array) -> Value:
     `x * mask` would turn an inf that is masked out into NaN, and `np.where` is ten times slower.
     So multiply the bits of each float, as an integer, by 1 or 0.
     """
-    out = _empty_for(x, mask)
+    out = _empty_for(x.dtype, x, mask)
     np.multiply(_bits(x), mask, out=_bits(out))
     return out
 
@@ -46,7 +51,7 @@ def where(condition: Array, a: Value, b: Value) -> Value:
     """`np.where`, on bits as in `keep`: flip the bits of b that differ from a's, or none."""
     kind = np.result_type(a, b)
     a, b = np.asarray(a, kind), np.asarray(b, kind)
-    out = _empty_for(a if a.size > b.size else b, a, b, condition)
+    out = _empty_for(kind, np.asarray(condition), a, b)
     bits = np.bitwise_xor(_bits(a), _bits(b), out=_bits(out))
     bits *= condition
     bits ^= _bits(b)

@@ -3,12 +3,18 @@
 import itertools
 from collections.abc import Iterable
 from operator import itemgetter
+from typing import Literal
 
 import numpy as np
 
 from ..core.arrays import Array, Axes, Shape, Value
 from ..core.op import op, recorded
 from ..core.rule import Rule
+
+
+def layout_of(x: Array) -> Literal["C", "K"]:
+    """The order for a copy of x. NumPy's "K" keeps a layout, but would transpose an expanded x."""
+    return "C" if 0 in x.strides and 0 in x.squeeze().strides else "K"
 
 
 @op
@@ -41,7 +47,7 @@ expand.rule("x", "g, summed over the copies", lambda g: g)  # the engine undoes 
 
 @op
 def flip(x: Array, axes: Axes) -> Value:
-    return np.array(np.flip(x, axes))
+    return np.array(np.flip(x, axes), order=layout_of(x))
 
 
 flip.rule("x", "g, flipped", lambda g, axes: flip(g, axes))

@@ -28,11 +28,12 @@ def _parts(tensors: Sequence[Tensor], name: str) -> Sequence[Tensor]:
 def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     """Join tensors end to end along an existing dimension."""
     parts = _parts(tensors, "cat")
-    parts = [x for x in parts if x._array.shape != (0,)] or parts  # tensor([]) joins anything
-    first = parts[0]._array.shape
+    first = next((x._array.shape for x in parts if x._array.shape != (0,)), (0,))
     if not first:
         raise RuntimeError("cat cannot join 0-d tensors. Use stack")
     axis = axis_of(0 if first == (0,) else dim, len(first))
+    nothing = (*first[:axis], 0, *first[axis + 1 :])  # tensor([]) joins anything
+    parts = [ops.reshape(x, nothing) if x._array.shape == (0,) else x for x in parts]
     for shape in {x._array.shape for x in parts}:
         others_differ = shape[:axis] != first[:axis] or shape[axis + 1 :] != first[axis + 1 :]
         if others_differ or len(shape) != len(first):

@@ -9,13 +9,14 @@ from ..core import dtypes
 from ..core.arrays import Array
 from ..core.dtypes import NumpyType
 from ..core.tracked import Tracked
+from ..ops import layout_of
 from .operands import supported
 
 
 @np.errstate(all="ignore")
 def to_array(data: Any, kind: NumpyType | None) -> Array:
     if isinstance(data, Tracked):
-        return np.array(data._array, kind)
+        return np.array(data._array, kind, order=layout_of(data._array))
     if hasattr(data, "__array__"):
         array = np.asarray(data)
         return supported(np.array(array, kind, order="C") if array.dtype.kind in "biuf" else array)

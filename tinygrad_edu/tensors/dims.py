@@ -44,12 +44,12 @@ class Size(tuple[int, ...]):
 
 def axis_of(dim: int, ndim: int) -> int:
     """`dim` counted from 0. A 0-d tensor accepts 0 and -1, as if it had one dimension."""
-    count = ndim or 1
+    dim, count = operator.index(dim), ndim or 1
     if not -count <= dim < count:
         raise OutOfRangeError(
             f"dimension {dim} is out of range: expected {-count} to {count - 1} for this tensor"
         )
-    return operator.index(dim) % count
+    return dim % count
 
 
 def axes_of(dims: Dims, array: Array) -> Axes:

@@ -44,7 +44,8 @@ def einsum(equation: str, *operands: Tensor | Sequence[Tensor]) -> Tensor:
     result = terms[0]
     for i, term in enumerate(terms[1:], 2):
         result = _contract(result, term, output + "".join(inputs[i:]), sizes)
-    return _arranged(result, output)
+    out = _arranged(result, output)
+    return out.contiguous() if len(terms) > 1 else out  # one operand may give a view
 
 
 def _parse(equation: str, tensors: list[Tensor]) -> tuple[list[str], str]:

@@ -238,8 +238,7 @@ def full_like(input: Tensor, fill_value: float, **options: Unpack[Options]) -> T
 
 def _laid_out_like(input: Tensor, options: Options) -> Tensor:
     """Random values land in the order of memory, so the layout decides where each one goes."""
-    kind = _kind(_like(input, options))
-    return Tensor._wrap(np.zeros_like(input.detach()._array, kind))
+    return input.detach().to(_like(input, options)["dtype"], copy=True)
 
 
 def rand_like(input: Tensor, **options: Unpack[Options]) -> Tensor:

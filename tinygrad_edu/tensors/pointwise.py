@@ -80,13 +80,15 @@ def remainder(input: Operand, other: Operand) -> Tensor:
 
 def pow(input: Operand, exponent: Operand) -> Tensor:
     """input ** exponent"""
+    exponent = exponent.item() if isinstance(exponent, np.number) else exponent
     a, b = pair(input, exponent)
     if type(b) in (int, float):
         return ops.power(a, b)
     if isinstance(exponent, int) and exponent < 0 and not _holds_floats(a):
         raise RuntimeError("integers cannot take a negative power. Convert with .float()")
     a, b = promote(a, b)
-    return ops.pow(a, b)
+    result = ops.pow(a, b)
+    return result if a.ndim else result.contiguous()
 
 
 def square(input: Tensor) -> Tensor:
@@ -119,7 +121,7 @@ def sign(input: Tensor) -> Tensor:
 
 
 def _rounded(input: Tensor, function: Callable[..., Value]) -> Tensor:
-    return ops.staircase(input, function if array_of(input).dtype.kind == "f" else np.copy)
+    return ops.staircase(input, function if array_of(input).dtype.kind == "f" else np.positive)
 
 
 def floor(input: Tensor) -> Tensor:

@@ -151,14 +151,14 @@ def logsumexp(input: Tensor, dim: Dims, keepdim: bool = False) -> Tensor:
 @numpy_names
 def softmax(input: Tensor, dim: int, dtype: dtypes.dtype | None = None) -> Tensor:
     """eˣ / Σ eˣ along `dim`: scores as probabilities."""
-    axes = axes_of(dim, array_of(input))
+    axes = axes_of([dim], array_of(input))
     return ops.softmax(_as_float(input, dtype, "softmax"), axes)
 
 
 @numpy_names
 def log_softmax(input: Tensor, dim: int, dtype: dtypes.dtype | None = None) -> Tensor:
     """x - ln Σ eˣ along `dim`. It stays finite where log(softmax(x)) would not."""
-    axes = axes_of(dim, array_of(input))
+    axes = axes_of([dim], array_of(input))
     return ops.log_softmax(_as_float(input, dtype, "log_softmax"), axes)
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from .. import ops
 from ..core import dtypes
 from ..core.arrays import Array
 from ..core.tracked import Tracked
@@ -25,6 +26,8 @@ FLOAT64 = dtypes.float64.numpy
 def _in_memory_order(values: Array, tensor: Tensor) -> Array:
     """Flat values in the tensor's shape. They land in the order of its memory, as in PyTorch."""
     array = settle(tensor)
+    if ops.layout_of(array) == "C":
+        return values.reshape(array.shape)
     order = sorted(range(array.ndim), key=lambda axis: -array.strides[axis])
     arranged = values.reshape([array.shape[axis] for axis in order])
     return arranged.transpose([order.index(axis) for axis in range(array.ndim)])
