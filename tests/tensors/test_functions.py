@@ -68,7 +68,8 @@ def test_two_tensors(names):
         torch.cat([x, y]); torch.stack([x, y]); x.type_as(y.double()); x.logical_xor(y)""",
         names,
     )
-    agree_on_all("x.clamp(y, z); x.clamp(min=y); x.clamp(max=z)", tracked_if_finite(names))
+    clamps = "x.clamp(y, z).flatten(); x.clamp(min=y).flatten(); x.clamp(max=z).flatten()"
+    agree_on_all(clamps, tracked_if_finite(names))
 
 
 @examples(operands())

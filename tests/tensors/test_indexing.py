@@ -47,6 +47,7 @@ def test_repeats_masks_and_broadcast_writes(names):
     agree_on_all(
         """x[[2, 0, 2, 2]]; x[[0, 0], [1, 1]]; x[:, [1, 1], [0, 0]]; x[[0, 0], :, [1, 1]]; x[x > 0]
         x[0, :, [1, 1, 0]]; x[(x > 0).any(-1)]; x[..., x[0, 0] > 0]; x[()]; x[[]]; x[::-1]
+        x[:, [0, 1], ..., [1, 0]]
         x[0, 0, 0, 0]; x[[0, 1], [0, 1, 2]]; x[torch.ones(2).bool()]; x[0.5:]
         (y := x.clone(), y.__setitem__(0, v.to(x) if x.is_floating_point() else 1))[0]
         (y := x.clone(), y.__setitem__([2, 0], v.to(x) if x.is_floating_point() else 1))[0]""",

@@ -80,7 +80,7 @@ p.clone().uniform_(-2, 3); p.clone().T.uniform_(); p.clone().normal_(1, 2); p.cl
 p.clone()[:, ::2].normal_(); p.clone()[:, ::2].uniform_(); p.bernoulli(); torch.bernoulli(p.T)
 p.clone().bernoulli_(p); p.clone().T.bernoulli_(0.3); torch.randint_like(p.T, 5)
 p.long().random_(7); p.clone().random_(2, 9)
-p.multinomial(1); p[0].multinomial(1, True); torch.multinomial(p, n // 2 + 1)
+p.multinomial(1); p[0].multinomial(1, True); torch.multinomial(p, n % 20 + 1)
 p.multinomial(5, replacement=True); p[0].multinomial(n + 1, True); p.T.multinomial(2)
 p[0].expand(4, -1).multinomial(1); torch.randn_like(p[0].expand(4, -1))
 torch.randn(n, generator=torch.Generator().manual_seed(high))

@@ -126,7 +126,7 @@ def isclose(
     def isclose(a: Value, b: Value) -> Value:
         return np.isclose(a, b, rtol, atol, equal_nan)
 
-    return _apply(isclose, *promote(input, other))
+    return _apply(isclose, *promote(input, other)).contiguous()
 
 
 def allclose(

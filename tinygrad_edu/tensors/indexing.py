@@ -64,17 +64,22 @@ def _parse_array(part: Any) -> int | Array:
     return array.astype(np.intp, copy=False) if array.ndim else int(array)
 
 
-def _without_integers(input: Tensor, key: ops.Key) -> tuple[Tensor, ops.Key]:
-    """Apply a mixed key's integers first, as PyTorch does. NumPy would treat them as arrays, and
-    give x[0, :, [1, 2]] transposed."""
+def _dimensions_used(part: Any) -> int:
+    if part is None or part is ...:
+        return 0
+    return part.ndim if type(part) is np.ndarray and part.dtype.kind == "b" else 1
+
+
+def _arrays_as_in_pytorch(input: Tensor, key: ops.Key) -> tuple[Tensor, ops.Key]:
+    """NumPy moves arrays to the front if anything parts them, even a `...` that stands for nothing,
+    and counts integers among them: it gives x[0, :, [1, 2]] transposed. So remove both first."""
+    if any(part is ... for part in key) and sum(map(_dimensions_used, key)) == input.ndim:
+        key = tuple(part for part in key if part is not ...)
     if not any(type(part) is int for part in key):
         return input, key
     first: list[Any] = []
     for part in key:
-        if type(part) is int or part is ...:
-            first.append(part)
-        elif part is not None:
-            first += [ALL] * (part.ndim if getattr(part, "dtype", None) == np.bool_ else 1)
+        first += [part] if type(part) is int or part is ... else [ALL] * _dimensions_used(part)
     return get(input, tuple(first)), tuple(part for part in key if type(part) is not int)
 
 
@@ -83,14 +88,14 @@ def get(input: Tensor, key: Any) -> Tensor:
     key, has_array = ((key, ...), False) if type(key) is int else _parse(key)
     if not has_array:
         return view_by(ops.index, input, key)
-    return ops.index(*_without_integers(input, key)).contiguous()
+    return ops.index(*_arrays_as_in_pytorch(input, key)).contiguous()
 
 
 def put(input: Tensor, key: Any, values: Operand) -> None:
     """input[key] = values"""
     key, has_array = _parse(key)
     if has_array:
-        input, key = _without_integers(input, key)
+        input, key = _arrays_as_in_pytorch(input, key)
     source = converted(values, input)
     while source.ndim and len(source) == 1:  # leading 1s need no place to go
         source = ops.reshape(source, source._array.shape[1:])

@@ -334,7 +334,9 @@ class Tensor(Methods, Operators, InPlace, Differentiable):
     def __getstate__(self) -> dict[str, Any]:
         """Values and the user's own attributes. A history is never copied."""
         state = {
-            name: value for name, value in vars(self).items() if name not in ("_leaf", "_moved")
+            name: value
+            for name, value in vars(self).items()
+            if name not in ("_leaf", "_moved", "_spent")
         }
         return state | {"_array": self.detach()._array, "requires_grad": self.requires_grad}
 
