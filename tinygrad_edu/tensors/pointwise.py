@@ -80,7 +80,8 @@ def remainder(input: Operand, other: Operand) -> Tensor:
 
 def pow(input: Operand, exponent: Operand) -> Tensor:
     """input ** exponent"""
-    exponent = exponent.item() if isinstance(exponent, np.number) else exponent
+    if isinstance(exponent, (np.floating, np.integer)):
+        exponent = exponent.item()
     a, b = pair(input, exponent)
     if type(b) in (int, float):
         return ops.power(a, b)
