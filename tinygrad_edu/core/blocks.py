@@ -1,10 +1,12 @@
-"""Pointwise formulas on large arrays, a block at a time.
+"""Large arrays, a block at a time.
 
 A formula of several steps passes over its arrays once per step. On a block that fits in the
 cache, only the first pass waits for memory, and the blocks can go to different cores.
 """
 
 import functools
+import math
+import os
 from collections.abc import Callable
 
 import numpy as np
@@ -14,6 +16,9 @@ from .arrays import Array, Value
 from .threads import in_parallel
 
 BLOCK = 1 << 16  # elements
+TINY = 1 << 18  # multiplications, below which BLAS starts no threads of its own
+WORTH_A_THREAD = 1 << 23  # multiplications
+CORES = os.cpu_count() or 1
 
 # glibc hands large freed arrays back to the system, and the next training step then pays a page
 # fault for every 4 KB. Its idea of large follows the largest that it has freed, so free a large
@@ -58,3 +63,28 @@ def blockwise(formula: Callable[..., Value]) -> Callable[..., Value]:
         return out
 
     return apply
+
+
+def shared_product(a: Array, b: Array) -> Value:
+    """`a @ b`, with a part of the result for each core."""
+    if a.ndim == 1:
+        return shared_product(a[None], b)[0]
+    batch = (
+        a.shape[:-2]
+        if a.shape[:-2] == b.shape[:-2]
+        else np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    )
+    out = np.empty((*batch, a.shape[-2], b.shape[-1]), a.dtype)
+    count = min(CORES, out.size * a.shape[-1] // WORTH_A_THREAD)
+    jobs = [(a, b, out)]
+    if count > 1 and batch and len(a) == len(b) > 1 and a.ndim == b.ndim:
+        jobs = [(a[at], b[at], out[at]) for at in spans(len(out), math.ceil(len(out) / count))]
+    elif count > 1 and a.shape[-2] >= b.shape[-1]:
+        rows = spans(a.shape[-2], math.ceil(a.shape[-2] / count))
+        jobs = [(a[..., at, :], b, out[..., at, :]) for at in rows]
+    elif count > 1:
+        columns = spans(b.shape[-1], math.ceil(b.shape[-1] / count))
+        jobs = [(a, b[..., at], out[..., at]) for at in columns]
+    multiply = np.multiply if a.shape[-1] == b.shape[-2] == 1 else np.matmul  # an outer product
+    in_parallel(lambda job: multiply(*job), jobs)
+    return out

@@ -1,7 +1,9 @@
 """Sharing large jobs among the cores. NumPy lets go of Python's lock while it computes.
 
-A job is cut into pieces by its size alone, so its result does not depend on the threads. Each
+A job is always cut into the same pieces, so its result does not depend on who does which. Each
 thread takes the next piece when it is free, so a core that is busy elsewhere holds nobody up.
+BLAS is held to one thread meanwhile: its own wait for each other, and can be a hundred times
+slower when another program has one of the cores.
 """
 
 import functools
@@ -65,7 +67,7 @@ if hasattr(os, "register_at_fork"):  # a forked child has none of its parent's t
 
 def in_parallel(work: Callable[[P], R], pieces: Sequence[P]) -> list[R]:
     """`[work(piece) for piece in pieces]`, on every core that we may use."""
-    if len(pieces) < 2 or _crew.in_use.locked() or (threads := get_num_threads()) < 2:
+    if _crew.in_use.locked() or (threads := get_num_threads()) < 2:
         return [work(piece) for piece in pieces]
     waiting = list(enumerate(pieces))[::-1]
     results: list[Any] = [None] * len(pieces)
@@ -90,7 +92,7 @@ def in_parallel(work: Callable[[P], R], pieces: Sequence[P]) -> list[R]:
 
     with _crew.in_use:
         try:
-            set_num_threads(1)  # or each of our threads would start more in BLAS
+            set_num_threads(1)
             _crew.offer(help_out, min(threads, len(pieces)) - 1)
             take_pieces()
         finally:  # also after Ctrl-C: start nothing more, and wait for what has started

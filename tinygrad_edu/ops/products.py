@@ -2,10 +2,10 @@
 
 import math
 
-import numpy as np
 from numpy import ndarray
 
 from ..core.arrays import Array, Value
+from ..core.blocks import TINY, shared_product
 from ..core.op import op
 
 
@@ -13,12 +13,11 @@ def _product(a: Value, b: Value) -> Value:
     """a @ b, by NumPy's quickest way if they are arrays."""
     if type(a) is not ndarray:
         return a @ b
-    if b.ndim > 2:
-        return np.matmul(a, b, order="C")
-    if a.ndim > 2:  # one large product is faster than many small ones
+    if a.ndim > 2 and b.ndim == 2:  # one large product is faster than many small ones
         return _product(_rows(a), b).reshape(*a.shape[:-1], b.shape[1])
-    # dot starts sooner and is far faster for an outer product, but it clears its result first.
-    return a.dot(b) if a.size < 4096 or len(b) == 1 else a @ b
+    if b.ndim == 2 and a.size * b.shape[1] < TINY:
+        return a.dot(b)  # which starts sooner than @
+    return shared_product(a, b)
 
 
 def _rows(x: Value) -> Value:
@@ -50,5 +49,5 @@ def _weight_gradient(g: Value, x: Value) -> Value:
 
 
 linear.rule("x", "g @ weight", lambda g, weight: _product(g, weight))
-linear.rule("weight", "gᵀ @ x", _weight_gradient)
+linear.rule("weight", "gᵀ @ x, taking each sample as a row", _weight_gradient)
 linear.rule("bias", "g, summed over the batch", lambda g: g)  # the engine undoes broadcasts
