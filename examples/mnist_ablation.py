@@ -4,10 +4,10 @@ import csv
 import sys
 from pathlib import Path
 
-from mnist import Parser, load_digits, make_network, train
+from mnist import Parser, error, load_digits, make_network, one_hot, train
 
 import tinygrad_edu as tg
-from tinygrad_edu.explain import plots
+from tinygrad_edu.explain import diagnose, plots
 
 RECIPES = {  # name: (starting weights, whether the pixels are scaled to [0, 1])
     "N(0, 1) weights, scaled pixels": ("normal", True),
@@ -47,11 +47,13 @@ def main(argv=None):
     histories, status = {}, 0
     try:
         for recipe in RECIPES:
-            print(recipe)
+            print(f"\n== {recipe} ==")
             model, training_set, check_set = prepare(recipe, args.seed)
+            pixels, labels = training_set
+            print(diagnose(model, error, pixels[:100], one_hot(labels[:100]).double()).verdict())
             for row in train(model, training_set, check_set, args.epochs):
                 histories.setdefault(recipe, []).append(row)
-            print("  after epoch {}: mean squared error {:.4f}, accuracy {:.2f}".format(*row))
+            print("After epoch {}: mean squared error {:.4f}, accuracy {:.2f}".format(*row))
     except KeyboardInterrupt:
         print("Interrupted.")
         status = 130

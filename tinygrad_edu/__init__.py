@@ -2,7 +2,7 @@
 
 from math import e, inf, nan, pi
 
-from . import autograd, distributions, nn, optim, utils, vision
+from . import autograd, distributions, explain, nn, optim, utils, vision
 from .core.dtypes import bool_ as bool
 from .core.dtypes import (
     dtype,
@@ -220,12 +220,12 @@ __all__ = [
     "clamp_", "clip", "clone", "concat", "concatenate", "cos", "cosh", "count_nonzero", "cuda",
     "cumprod", "cumsum", "default_generator", "detach", "device", "diag", "distributions", "div",
     "divide", "dot", "double", "dtype", "e", "einsum", "empty", "empty_like", "enable_grad", "eq",
-    "equal", "erf", "exp", "exp_", "expm1", "eye", "fill_", "finfo", "flatten", "flip", "float",
-    "float32", "float64", "floor", "floor_divide", "from_numpy", "full", "full_like", "gather",
-    "ge", "get_default_dtype", "get_num_threads", "get_rng_state", "gt", "hstack", "iinfo",
-    "index_select", "inf", "inference_mode", "initial_seed", "int", "int16", "int32", "int64",
-    "int8", "is_floating_point", "is_grad_enabled", "is_tensor", "isclose", "isfinite", "isinf",
-    "isnan", "le", "linspace", "load", "log", "log10", "log1p", "log2", "log_softmax",
+    "equal", "erf", "exp", "exp_", "explain", "expm1", "eye", "fill_", "finfo", "flatten", "flip",
+    "float", "float32", "float64", "floor", "floor_divide", "from_numpy", "full", "full_like",
+    "gather", "ge", "get_default_dtype", "get_num_threads", "get_rng_state", "gt", "hstack",
+    "iinfo", "index_select", "inf", "inference_mode", "initial_seed", "int", "int16", "int32",
+    "int64", "int8", "is_floating_point", "is_grad_enabled", "is_tensor", "isclose", "isfinite",
+    "isinf", "isnan", "le", "linspace", "load", "log", "log10", "log1p", "log2", "log_softmax",
     "logical_and", "logical_not", "logical_or", "logical_xor", "logspace", "logsumexp", "long",
     "lt", "manual_seed", "masked_fill", "matmul", "max", "maximum", "mean", "meshgrid", "min",
     "minimum", "mm", "movedim", "mul", "multinomial", "multiply", "mv", "nan", "nan_to_num",

@@ -50,7 +50,7 @@ CALLS = [
     "F.conv2d(x(40, 8, 20, 20), x(4, 8, 3, 3) / 9, x(4), padding=1) / 100",
     "F.conv_transpose2d(x(40, 4, 20, 20), x(4, 8, 3, 3) / 9, stride=2) / 100",
     "F.max_pool2d(x(40, 32, 20, 20), 2) + F.avg_pool2d(x(40, 32, 20, 20), 2)",
-    "F.batch_norm(F.conv2d(x(40, 1, 20, 20), x(16, 1, 3, 3)), None, None, x(16), x(16), True) / 1000",
+    "F.batch_norm(F.conv2d(x(40, 1, 20, 20), x(16, 1, 3, 3)), None, None, x(16), x(16), True)/1e3",
     "F.gelu(x(600, 500).T) + F.gelu(x(500, 600), approximate='tanh')",
     "F.linear(x(8, 70, 300), x(400, 300) / 20, x(400)) / 20",
     # A convolution's result behaves as if it were row-major.

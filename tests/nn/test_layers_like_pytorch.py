@@ -155,7 +155,7 @@ def recurrent(draw, name):
 
 def masks(draw, batch, queries, keys, heads):
     source = random(draw)
-    mask = source.random(draw(one_of((), (heads * (batch or (1,))[0],))) + (queries, keys))
+    mask = source.random((*draw(one_of((), (heads * (batch or (1,))[0],))), queries, keys))
     padding = source.random((*batch, keys))
     if draw(flag):
         mask, padding = mask < 0.3, padding < 0.3

@@ -17,7 +17,8 @@ from ..core.grad_mode import mode, no_grad
 from ..core.memory import owner
 from ..core.node import Node
 from ..core.rule import Rule
-from ..tensors.mutation import check_writable, update
+from ..core.watching import notify
+from ..tensors.mutation import update
 from ..tensors.tensor import Tensor
 
 FORMULA = "its own backward()"
@@ -109,11 +110,14 @@ class Function:
             else:
                 result = cls.forward(*args)
                 cls.setup_context(ctx, args, result)
-        if not mode.enabled or not any(inputs):
-            return result
         outputs = result if isinstance(result, tuple) else (result,)
-        recorded = _Call(cls, ctx, inputs).record(args, outputs)
-        return recorded if isinstance(result, tuple) else recorded[0]
+        if mode.enabled and any(inputs):
+            outputs = _Call(cls, ctx, inputs).record(args, outputs)
+        else:  # an input that comes back must not bring its history
+            tracked = {y for y in outputs if isinstance(y, Tensor) and y.requires_grad}
+            cut = {id(y): y.detach() for y in tracked - set(ctx._dirty)}
+            outputs = tuple(cut.get(id(y), y) for y in outputs)
+        return outputs if isinstance(result, tuple) else outputs[0]
 
 
 class _Call:
@@ -125,6 +129,7 @@ class _Call:
 
     def record(self, args: tuple[Any, ...], outputs: tuple[Any, ...]) -> tuple[Any, ...]:
         ctx, results = self.ctx, list(outputs)
+        self.is_tensor = [isinstance(x, Tensor) for x in args]
         self.layouts = [
             (y.shape, y._array.dtype) if isinstance(y, Tensor) else None for y in outputs
         ]
@@ -139,11 +144,12 @@ class _Call:
         self.histories = [x if x is None else tracked.get(id(x), x._history()) for x in saved]
         arrays = [x if x is None else x._array.copy() if x in dirty else x._array for x in saved]
 
-        edges = [
-            (node, Rule(i, FORMULA, partial(_take, i)), ())
-            for i, node in enumerate(self.inputs)
-            if node is not None
+        self.rules = [
+            Rule(i, FORMULA, partial(_take, i))
+            for i, is_tensor in enumerate(self.is_tensor)
+            if is_tensor
         ]
+        edges = [(node, rule, ()) for rule in self.rules if (node := self.inputs[rule.position])]
         spread = Node(self.name, (), _Bundle.dtype, edges)
         run = Rule(0, FORMULA, self.run)
         run.holds_arrays = bool(arrays)
@@ -153,11 +159,12 @@ class _Call:
         memory = {id(owner(x._array)) for x in args if isinstance(x, Tensor)}
         for i, y in enumerate(outputs):
             if id(y) in tracked:
-                # An input that comes back is copied, or a write to one would bypass the other.
+                # Shared memory is copied, or a write to one tensor would bypass the other.
                 array = y._array.copy() if id(owner(y._array)) in memory else y._array
+                memory.add(id(owner(y._array)))
                 results[i] = Tensor._wrap(array, self.output_node(tracked[id(y)]))
+                notify(self.name, self.rules, args, results[i])
                 if y in dirty:
-                    check_writable(y)
                     results[i] = update(y, results[i])
             elif isinstance(y, Tensor):
                 results[i] = y.detach()
@@ -200,6 +207,11 @@ class _Call:
             )
         bundle = _Bundle()
         for i, (g, node) in enumerate(zip(results, self.inputs, strict=False)):
+            if g is not None and not self.is_tensor[i]:
+                raise RuntimeError(
+                    f"{self.name}.backward returned a gradient for input {i}, which is no tensor. "
+                    "Return None for it, and keep the order of forward's inputs"
+                )
             if g is None or node is None:
                 continue
             if not isinstance(g, Tensor):

@@ -12,6 +12,7 @@ from .grad_mode import mode
 from .node import Node
 from .rule import Edits, Rule
 from .tracked import Tracked
+from .watching import notify, watchers
 
 T = TypeVar("T", bound=Tracked)
 
@@ -90,6 +91,7 @@ def recorded(name: str, forward: Callable[..., Value], rules: list[Rule]) -> Cal
         if type(out) is not ndarray:
             out = np.asarray(out)  # NumPy gives a scalar for a 0-d result
 
+        node = None
         if mode.enabled:
             values.append(out)
             edges = []  # one to each input that needs a gradient, with what its rule reads
@@ -98,8 +100,11 @@ def recorded(name: str, forward: Callable[..., Value], rules: list[Rule]) -> Cal
                 if parent is not None:
                     edges.append((parent, rule, rule.pick(values)))
             if edges:
-                return tensor._wrap(out, Node(name, out.shape, out.dtype, edges, inputs))
-        return tensor._wrap(out)
+                node = Node(name, out.shape, out.dtype, edges, inputs)
+        result = tensor._wrap(out, node)
+        if watchers:
+            notify(name, rules, args, result)
+        return result
 
     return apply
 

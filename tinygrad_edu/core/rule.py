@@ -25,15 +25,14 @@ class Rule:
     gets `(g, total, ...)` and adds into `total`, the input's gradient so far.
     """
 
-    __slots__ = ("derivative", "edits", "formula", "holds_arrays", "pick", "position", "reads")
-
     def __init__(self, position: int, formula: str, derivative: Callable[..., Value]) -> None:
         """A rule that reads nothing but `g`."""
         self.position = position  # of its input, among the op's arguments
         self.formula = formula
         self.derivative = derivative
         self.edits: Edits = None
-        self.reads: Sequence[int] = ()
+        self.read_names: Sequence[str] = ()
+        self.reads: Sequence[int] = ()  # their positions
         self.pick: Callable[[list[Value]], Sequence[Value]] = _NOTHING  # from [*arguments, out]
         self.holds_arrays = False
 
@@ -53,7 +52,8 @@ class Rule:
         types = forward.__annotations__ | {"shape": tuple}
 
         rule = Rule(positions[wrt], formula, derivative)
-        rule.edits, rule.reads = edits, [positions[name] for name in names]
+        rule.edits, rule.read_names = edits, names
+        rule.reads = [positions[name] for name in names]
         rule.pick = _picker(rule.reads, rule.position)
         rule.holds_arrays = any(types.get(name, Array) in (Array, Value) for name in names)
         return rule

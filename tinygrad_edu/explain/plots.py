@@ -19,7 +19,7 @@ RED, ORANGE, BLUE, GREY = "#c1121f", "#f4a261", "#1f77b4", "#c8c8c8"
 MOST_SHOWN = 100
 
 
-def _figure(
+def new_figure(
     title: str, width: float, height: float, rows: int = 1, columns: int = 1
 ) -> tuple[Figure, list[Any]]:
     with needs_extras("Drawing"):
@@ -41,7 +41,7 @@ def curves(
 ) -> Figure:
     """Loss and accuracy side by side, from each named run's rows of (epoch, loss, accuracy).
     A baseline is a name and a level, drawn as a broken line."""
-    figure, panels = _figure("Learning, epoch by epoch", 10, 4.4, columns=2)
+    figure, panels = new_figure("Learning, epoch by epoch", 10, 4.4, columns=2)
     titles = (f"{loss_name} while training", "Accuracy on the check set")
     for column, axes in enumerate(panels):
         for name, history in histories.items():
@@ -63,7 +63,9 @@ def predictions(images: Tensor, outputs: Tensor, labels: Tensor) -> Figure:
     wrong = np.not_equal(guesses, truths)
     rows = math.ceil(len(guesses) / 10)
     title = f"{_first(len(guesses), len(labels))} images, with the prediction under each"
-    figure, (axes,) = _figure(f"{title}\n{wrong.sum()} wrong, framed in red", 7, 0.6 + 0.85 * rows)
+    figure, (axes,) = new_figure(
+        f"{title}\n{wrong.sum()} wrong, framed in red", 7, 0.6 + 0.85 * rows
+    )
     for place, (guess, truth) in enumerate(zip(guesses, truths, strict=True)):
         x, y = place % 10 * 1.15, place // 10 * 1.4
         axes.imshow(images[place].detach(), cmap="gray_r", extent=(x, x + 1, y + 1, y))
@@ -83,7 +85,7 @@ def mistakes(images: Tensor, outputs: Tensor, labels: Tensor) -> Figure:
     title = f"{_first(len(shown), len(wrong))} mistakes on {len(labels):,} images"
     title += "\nThe bars are the outputs: the largest in red, the second in orange"
     rows = max(math.ceil(len(shown) / 3), 1)
-    figure, panels = _figure(title, 10.5, 0.7 + 1.6 * rows, rows, 3)
+    figure, panels = new_figure(title, 10.5, 0.7 + 1.6 * rows, rows, 3)
     low, high = min(outputs.min().item(), 0), max(outputs.max().item(), 1)
     for axes, index in zip(panels, shown, strict=False):
         scores = outputs[index].detach().numpy()
@@ -107,7 +109,7 @@ def confusion_matrix(outputs: Tensor, labels: Tensor) -> Figure:
     classes = range(outputs.shape[1])
     counts = np.zeros((len(classes), len(classes)), np.int64)
     np.add.at(counts, (labels.numpy(), outputs.argmax(1).numpy()), 1)
-    figure, (axes,) = _figure("Confusion matrix: mistakes lie off the diagonal", 5.5, 5.5)
+    figure, (axes,) = new_figure("Confusion matrix: mistakes lie off the diagonal", 5.5, 5.5)
     axes.imshow(counts, cmap="Blues")
     for truth, guess in np.argwhere(counts):
         count = counts[truth, guess]
@@ -120,7 +122,7 @@ def confusion_matrix(outputs: Tensor, labels: Tensor) -> Figure:
 def class_counts(label_sets: Mapping[str, Tensor]) -> Figure:
     """How many examples each class has, in each named set of labels."""
     classes = range(1 + max(int(labels.max()) for labels in label_sets.values()))
-    figure, panels = _figure("Examples per class", 5 * len(label_sets), 3.4, 1, len(label_sets))
+    figure, panels = new_figure("Examples per class", 5 * len(label_sets), 3.4, 1, len(label_sets))
     for axes, (name, labels) in zip(panels, label_sets.items(), strict=True):
         counts = labels.bincount(minlength=len(classes)).tolist()
         axes.bar_label(axes.bar(classes, counts, color=BLUE), size=8)

@@ -1,6 +1,7 @@
 """What every optimiser shares: groups of parameters, their settings, and saved state."""
 
 import copy
+import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
@@ -10,6 +11,7 @@ import numpy as np
 from ..core.arrays import Array, quiet
 from ..core.grad_mode import enable_grad
 from ..core.memory import note_write
+from ..core.mistakes import warn
 from ..tensors.gradients import clear_grads
 from ..tensors.tensor import Tensor
 
@@ -80,14 +82,19 @@ class Optimizer:
         """Update each parameter that has a gradient. A `closure` is called first, to compute the
         gradients, and its loss is returned."""
         loss = None if closure is None else enable_grad(closure)()
+        first = None
         for group in self.param_groups:
             work, arrays = [], []
             for p in group["params"]:
                 if (g := p._grad) is not None:
                     work.append((p._array, g._array if isinstance(g, Tensor) else g, self.state[p]))
                     arrays.append(p._array)
+                    if first is None:
+                        _spend(first := p, work[0][1])
             note_write(*arrays)
             quiet().run(self._update, work, group)
+        if first is None:
+            warn("step() found no gradient. The order is zero_grad(), backward(), then step().")
         return loss
 
     def _update(self, work: Work, group: Group) -> None:
@@ -141,6 +148,17 @@ class Optimizer:
             for i, group in enumerate(self.param_groups)
         ]
         return f"{type(self).__name__} (\n" + "\n".join(groups) + ")"
+
+
+def _spend(p: Tensor, g: Array) -> None:
+    """Note that a step used this gradient. One parameter stands for all, since they are cleared
+    together. Backward drops the note if it finds the gradient zeroed."""
+    if p._spent is not None and p._spent() is g and g.any():
+        warn(
+            "step() is using a gradient that an earlier step has used. Call zero_grad() before "
+            "each backward(), or the gradients of all steps add up."
+        )
+    p._spent = weakref.ref(g)
 
 
 def descent(p: Array, g: Array, group: Group) -> Array:

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..core.arrays import Array, Value, constant, quiet
 from ..core.backward import Wrap, backpropagate, fit
-from ..core.grad_mode import mode
+from ..core.grad_mode import mode, set_grad_enabled
 from ..core.memory import note_write
 from ..core.mistakes import warn
 from ..core.node import Node
@@ -43,6 +43,7 @@ class Differentiable(Tracked):
     __slots__ = ()
 
     _leaf: Node | None = None  # a leaf keeps its node, and so its hooks, while it is frozen
+    _spent: Callable[[], Any] | None = None  # weakly, the gradient that an optimiser last used
 
     @staticmethod
     def _wrap(array: Array, node: Node | None = None) -> Tensor:
@@ -121,6 +122,9 @@ class Differentiable(Tracked):
         if not isinstance(values, Tracked):
             raise TypeError(f".data takes a Tensor, not {type(values).__name__}")
         new, old = values.detach()._array, self._array
+        if new is old:  # as in `x.data -= y`, after which a view is still a view
+            return
+        self._history()  # a view catches up with its base before it leaves it
         if (new.shape, new.dtype) != (old.shape, old.dtype):
             if not self.is_leaf or (self._node and new.dtype.kind != "f"):
                 raise RuntimeError(
@@ -244,10 +248,13 @@ def accumulate(
         if owner is None or owner._node is None:  # freed or frozen since the forward pass
             continue
         if owner._grad is None:
-            owner._grad = g
+            owner._grad = g if node.shape or create_graph else np.asarray(g)  # NumPy gives a scalar
         elif (old := owner.grad).requires_grad or create_graph or not old._array.flags.writeable:
-            owner._grad = (old if create_graph else old.detach()) + g
+            with set_grad_enabled(create_graph):
+                owner._grad = old + g
         else:
+            if owner._spent and not old._array.any():
+                owner._spent = None
             quiet().run(np.add, old._array, g, out=old._array)
             note_write(old._array)
 

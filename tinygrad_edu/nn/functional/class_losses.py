@@ -19,7 +19,10 @@ def _class_axis(name: str, input: Tensor, weight: Tensor | None) -> int:
     axis = min(1, scores.ndim - 1)
     if weight is not None and array_of(weight).shape != (scores.shape[axis],):
         raise RuntimeError(f"{name} got {scores.shape[axis]} classes but weights of {weight.shape}")
-    if (node := input._history()) and node.op == "softmax":
+    node = input._history()
+    while node and node.op in ("reshape", "permute") and node.edges:
+        node = node.edges[0][0]
+    if node and node.op == "softmax":
         wanted = "the raw scores" if name == "cross_entropy" else "log_softmax of the scores"
         warn(f"{name} got the output of a softmax, which slows learning. Give it {wanted}.")
     return axis

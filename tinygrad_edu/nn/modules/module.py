@@ -12,6 +12,7 @@ from ...tensors.factories import empty
 from ...tensors.gradients import RemovableHandle, clear_grads
 from ...tensors.tensor import Tensor
 from ..parameter import Parameter
+from .mistakes import warn_of_plain_lists
 from .state import IncompatibleKeys, load_state
 
 PARAMETERS, BUFFERS, MODULES = range(3)  # a module's three kinds of member
@@ -33,7 +34,8 @@ class Module:
     """
 
     _shown = ""  # how a built-in layer prints its settings, as a format string on `m`
-    _hooked = False  # whether a hook was ever registered; until then a call is just `forward`
+    _hooked = False  # whether it may have hooks; if not, a call is just `forward`
+    _is_child = False  # whether some module has registered it
 
     def __init__(self) -> None:
         self.training = True
@@ -56,6 +58,7 @@ class Module:
         return self._forward_with_hooks if self._hooked else self.forward
 
     def _forward_with_hooks(self, *args: Any, **kwargs: Any) -> Any:
+        self._hooked = bool(self._forward_pre_hooks or self._forward_hooks)
         for hook in list(self._forward_pre_hooks.values()):
             if (changed := hook(self, args)) is not None:
                 args = changed if isinstance(changed, tuple) else (changed,)
@@ -131,6 +134,8 @@ class Module:
     def add_module(self, name: str, module: Module | None) -> None:
         """Add a child module, as assigning one does."""
         self._register(MODULES, name, module, Module)
+        if module is not None:
+            vars(module)["_is_child"] = True
 
     # Listing members
 
@@ -174,6 +179,8 @@ class Module:
 
     def parameters(self, recurse: bool = True) -> Iterator[Parameter]:
         """Each parameter, for an optimiser."""
+        if recurse:
+            warn_of_plain_lists(self)
         return (member for _, member in self.named_parameters(recurse=recurse))
 
     def buffers(self, recurse: bool = True) -> Iterator[Tensor]:

@@ -99,7 +99,9 @@ class _BatchNorm(_Norm):
         if momentum is None:  # the plain average of all batches
             momentum = 1 / (int(self.num_batches_tracked) + 1) if tracks else 0
         from_batch = self.training or self.running_mean is None
-        out = F.batch_norm(input, mean, variance, self.weight, self.bias, from_batch, momentum, self.eps)
+        out = F.batch_norm(
+            input, mean, variance, self.weight, self.bias, from_batch, momentum, self.eps
+        )
         if tracks:
             self.num_batches_tracked.add_(1)
         return out

@@ -18,7 +18,7 @@ from .module import Module
 _WEIGHTS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
 
 
-class _Recurrent(Module):
+class Recurrent(Module):
     """What the layers and the cells share."""
 
     _gates = 1  # 1 for an RNN, 3 for a GRU and 4 for an LSTM
@@ -75,7 +75,7 @@ class _Recurrent(Module):
         return state
 
 
-class _Cell(_Recurrent):
+class _Cell(Recurrent):
     def __init__(
         self, input_size: int, hidden_size: int, bias: bool = True, **placement: Unpack[Placement]
     ) -> None:
@@ -123,7 +123,7 @@ class LSTMCell(_Cell):
     _gates = 4
 
 
-class _Layers(_Recurrent):
+class _Layers(Recurrent):
     def __init__(
         self,
         input_size: int,

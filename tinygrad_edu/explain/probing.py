@@ -1,0 +1,69 @@
+"""Looking inside a model while it runs, and leaving no trace."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from ..nn import Module
+from ..tensors.factories import get_rng_state, set_rng_state
+from ..tensors.tensor import Tensor
+from .text import printable
+
+
+def layer_names(model: Module) -> dict[Module, str]:
+    """Such as "encoder.0 (Linear)"."""
+    names = {module: f"{path} ({type(module).__name__})" for path, module in model.named_modules()}
+    return {
+        module: printable(name) for module, name in (names | {model: type(model).__name__}).items()
+    }
+
+
+@contextlib.contextmanager
+def following(
+    model: Module, on_output: Callable[[Module, Any], None] | None = None
+) -> Iterator[list[Module]]:
+    """Give a list that always holds the modules that are running, outermost first."""
+    running: list[Module] = []
+
+    def leave(module: Module, args: Any, output: Any) -> None:
+        if on_output:
+            on_output(module, output)
+        del running[running.index(module) :]  # with any that an exception left behind
+
+    with contextlib.ExitStack() as hooks:
+        for module in model.modules():
+            hooks.enter_context(module.register_forward_pre_hook(lambda m, args: running.append(m)))
+            hooks.enter_context(module.register_forward_hook(leave))
+        yield running
+
+
+@contextlib.contextmanager
+def rehearsal(model: Module) -> Iterator[None]:
+    """Run on copies of the buffers. Afterwards, put back every attribute and the random state."""
+    with contextlib.ExitStack() as undo:
+        undo.callback(set_rng_state, get_rng_state())
+        for module in model.modules():
+            undo.callback(partial(_restore, module, dict(vars(module))))
+            copies = {k: b if b is None else b.detach().clone() for k, b in module._buffers.items()}
+            vars(module).update(copies, _buffers=copies)
+        yield
+
+
+def _restore(module: Module, attributes: dict[str, Any]) -> None:
+    vars(module).clear()
+    vars(module).update(attributes)
+
+
+def tensors_in(value: Any) -> list[Tensor]:
+    """The tensors in any nesting of tuples, lists and dicts."""
+    if isinstance(value, (tuple, list, dict)):
+        parts = value.values() if isinstance(value, dict) else value
+        return [tensor for part in parts for tensor in tensors_in(part)]
+    return [value] if isinstance(value, Tensor) else []
+
+
+def call(model: Module, x: Any) -> Any:
+    """A tuple holds several arguments. They are copied, since a layer may work in place."""
+    args = x if isinstance(x, tuple) else (x,)
+    return model(*[arg.detach().clone() if isinstance(arg, Tensor) else arg for arg in args])

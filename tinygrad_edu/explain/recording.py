@@ -1,0 +1,172 @@
+"""Recording a forward and a backward pass. The engine itself keeps only what its rules read."""
+
+import contextlib
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, Self
+
+from ..core.arrays import Array, Value, quiet
+from ..core.memory import tick, written_since
+from ..core.mistakes import users_frame
+from ..core.rule import Rule
+from ..core.watching import as_array, watch_rules, watching
+from ..nn import Module
+from ..tensors.tensor import Tensor
+from .graph import Graph
+from .probing import following, layer_names
+from .text import printable
+from .trace import Trace
+from .values import Share, Snapshot, Step, Vertex
+
+MOST_OPS = 200_000
+
+
+class record:
+    """Watch the ops in a `with` block, for `graph()` and `trace()`. With a model, parameters have
+    their names and ops are grouped by module. Other values take your variables' names.
+
+    >>> x = tg.tensor(3.0, requires_grad=True)
+    >>> with tg.explain.record() as run:
+    ...     y = x.sin()
+    ...     y.backward()
+    >>> run.trace().steps[0].shares[0].formula
+    'g · cos x'
+    """
+
+    def __init__(self, model: Module | None = None) -> None:
+        self._model = Module() if model is None else model
+        self._vertices: list[Vertex] = []
+        self._ops: dict[Any, Vertex] = {}  # by their node's time
+        self._sources: dict[Any, tuple[Vertex, Value, int]] = {}  # with the value and its time
+        self._counts: Counter[str] = Counter()
+        self._log = _BackwardLog()
+
+    def __enter__(self) -> Self:
+        self._names = layer_names(self._model)
+        self._parameters = {}
+        for path, parameter in self._model.named_parameters():
+            owners = [self._model]
+            for part in path.split(".")[:-1]:
+                owners.append(owners[-1]._modules[part])
+            self._parameters[id(parameter)] = printable(path), self._grouping(owners)
+        self._hooks = contextlib.ExitStack()
+        self._running = self._hooks.enter_context(following(self._model))
+        self._hooks.enter_context(watching(self._note_op))
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._hooks.close()
+        for name, value in reversed(list(users_frame()[0].f_locals.items())):
+            if isinstance(value, Tensor) and name[0] != "_" and id(value) not in self._parameters:
+                key = _key(value)
+                if vertex := self._ops.get(key) or self._sources.get(key, [None])[0]:
+                    vertex.name = printable(name)
+                    vertex.modules = vertex.modules if vertex.op else ()
+        self._sources.clear()
+
+    def graph(self, max_nodes: int = 60) -> Graph:
+        """The computation as a picture, folded to about `max_nodes` if it is larger."""
+        if not self._ops:
+            raise RuntimeError(
+                "nothing was recorded: no op in the block had an input that requires grad"
+            )
+        return Graph(self._vertices, max_nodes)
+
+    def trace(self) -> Trace:
+        """The backward pass, step by step in the order that it ran."""
+        if not self._log.steps:
+            raise RuntimeError("there is nothing to trace: run forward and backward() in the block")
+        return Trace(self._log.steps)
+
+    def _grouping(self, modules: Sequence[Module]) -> tuple[str, ...]:
+        """A container that is never called, such as a ModuleList, makes no group."""
+        called = [m for m in modules if type(m).forward is not Module.forward]
+        return tuple(self._names[module] for module in called if module is not self._model)
+
+    def _add(self, kind: str, name: str, array: Array, modules: tuple[str, ...]) -> Vertex:
+        self._vertices.append(Vertex(kind, name, Snapshot(array), None, modules))
+        return self._vertices[-1]
+
+    def _numbered(self, name: str) -> str:
+        self._counts[name] += 1
+        return f"{name}_{self._counts[name]}"
+
+    def _note_op(
+        self, op: str, rules: Sequence[Rule], args: Sequence[Value], result: Tensor
+    ) -> None:
+        if (node := result._node) is None:
+            return
+        if len(self._ops) >= MOST_OPS:
+            raise RuntimeError(f"a recording holds at most {MOST_OPS:,} ops. Record a single step")
+        operands = {rule.position for rule in rules}
+        inputs = {}
+        for position, arg in enumerate(args):
+            if (position in operands or isinstance(arg, Tensor)) and as_array(arg) is not None:
+                source = self._vertex_of(arg)
+                source.is_used = True
+                if position in operands or source.kind != "op":  # not a statistic that it is handed
+                    inputs[position] = source
+        vertex = self._add("op", self._numbered(op), result._array, self._grouping(self._running))
+        vertex.op, vertex.inputs, self._ops[node.time] = op, inputs, vertex
+        watch_rules(node, partial(self._log.note_rule, vertex))
+
+    def _vertex_of(self, value: Value) -> Vertex:
+        array: Any = as_array(value)
+        here = self._grouping(self._running)
+        if not isinstance(value, Tensor):
+            return self._add(
+                "input", str(Snapshot(array)) if not array.ndim else "constant", array, here
+            )
+        key = _key(value)
+        if key in self._ops:
+            return self._ops[key]
+        if key not in self._sources or written_since(array, self._sources[key][2]):
+            kind = "parameter" if value.requires_grad else "input"
+            unnamed = "leaf" if value.requires_grad else "input"
+            name, modules = self._parameters.get(id(value)) or (self._numbered(unnamed), here)
+            self._sources[key] = self._add(kind, name, array, modules), value, tick()
+        return self._sources[key][0]
+
+
+def _key(tensor: Tensor) -> Any:
+    node = tensor._history()
+    return ("untracked", id(tensor)) if node is None else node.time
+
+
+class _BackwardLog:
+    """The steps. It adds the shares up as the engine does, to show where paths meet."""
+
+    def __init__(self) -> None:
+        self.steps: list[Step] = []
+        self._totals: dict[Vertex, Array] = {}
+
+    def note_rule(
+        self, at: Vertex, rule: Rule, saved: Sequence[Value], g: Array | None, share: Array | None
+    ) -> None:
+        to = None if share is None else at.inputs[rule.position]
+        step = self.steps[-1] if self.steps else None
+        is_again = step and step.shares and (to is None or step.shares[0].position == rule.position)
+        if step is None or step.at is not at or is_again:
+            is_first = self._totals.pop(at, None) is None and g is not None
+            if is_first and all(vertex.kind != "op" for vertex in self._totals):
+                self._totals.clear()
+            at.grad = None if g is None else Snapshot(g)
+            self.steps.append(step := Step(at, at.grad, is_first))
+        if to is None or share is None:
+            return
+        earlier = self._totals.get(to)
+        total = self._totals[to] = (
+            share.copy() if earlier is None else quiet().run(sum, [earlier], share)
+        )
+        to.grad = Snapshot(total)
+        values = zip(rule.read_names, map(as_array, saved), strict=False)
+        named = set(re.findall("[A-Za-z_]+", rule.formula))
+        reads = {
+            name: Snapshot(array) for name, array in values if array is not None and name in named
+        }
+        before = None if earlier is None else Snapshot(earlier)
+        step.shares.append(
+            Share(to, rule.position, rule.formula, reads, Snapshot(share), before, to.grad)
+        )

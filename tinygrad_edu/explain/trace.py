@@ -1,0 +1,76 @@
+"""The backward pass, written out."""
+
+from collections.abc import Sequence
+
+from .text import Report, html_table
+from .values import Share, Step
+
+MOST_SHOWN = 60  # steps, and shares in one step
+KEY = "g is the gradient that comes in to an op, and out is the op's result."
+
+
+class Trace(Report):
+    """The `steps` of backward. A long trace prints only its ends: slice it to see the rest."""
+
+    def __init__(self, steps: Sequence[Step], numbers: range | None = None) -> None:
+        self.steps = list(steps)
+        self._numbers = range(1, len(steps) + 1) if numbers is None else numbers
+
+    def __len__(self) -> int:
+        return len(self.steps)
+
+    def __getitem__(self, part: slice | int) -> "Trace":
+        if isinstance(part, int):
+            return Trace([self.steps[part]], self._numbers[part:][:1])
+        return Trace(self.steps[part], self._numbers[part])
+
+    def _blocks(self) -> list[tuple[str, str, list[tuple[str, str]]]]:
+        """For each step shown: its number, its heading, and its labelled lines."""
+        numbered, half = list(zip(self._numbers, self.steps, strict=True)), MOST_SHOWN // 2
+        shown = numbered if len(numbered) <= MOST_SHOWN else numbered[:half] + numbered[-half:]
+        blocks = [(f"{number}.", _heading(step), _lines(step)) for number, step in shown]
+        if len(shown) < len(numbered):
+            note = f"{len(numbered) - MOST_SHOWN:,} more steps. Slice the trace to see them."
+            blocks.insert(half, ("…", note, []))
+        return blocks
+
+    def _text(self) -> str:
+        paragraphs = [
+            "\n".join([f"{number} {heading}", *[f"   {label:<5} {line}" for label, line in lines]])
+            for number, heading, lines in self._blocks()
+        ]
+        return "\n\n".join([KEY, *paragraphs])
+
+    def _repr_html_(self) -> str:
+        rows = [
+            [number, heading.replace("  ", "\n"), "\n".join(f"{a:<5} {line}" for a, line in lines)]
+            for number, heading, lines in self._blocks()
+        ]
+        return f"<p>{KEY}</p>" + html_table([["", "Op", "Gradients"], *rows], "><<")
+
+
+def _heading(step: Step) -> str:
+    names = [source.name for source in step.at.inputs.values()]
+    arguments = ", ".join(names if len(names) <= 6 else [*names[:5], "…"])
+    place = f"  in {step.at.modules[-1]}" if step.at.modules else ""
+    return f"{step.at.name} = {step.at.op}({arguments}){place}"
+
+
+def _lines(step: Step) -> list[tuple[str, str]]:
+    start = "  (backward starts here)" * step.is_first
+    lines = [] if step.grad is None else [("in", f"g = {step.grad}{start}")]
+    for share in step.shares[:MOST_SHOWN]:
+        lines += _share_lines(share)
+    if len(step.shares) > MOST_SHOWN:
+        lines.append(("…", f"{len(step.shares) - MOST_SHOWN:,} more inputs"))
+    return lines
+
+
+def _share_lines(share: Share) -> list[tuple[str, str]]:
+    lines = [("rule", f"for {share.to.name}: {share.formula}")]
+    lines += [("", f"with {name} = {value}") for name, value in share.reads.items()]
+    lines.append(("out", str(share.grad)))
+    if share.earlier is not None:
+        terms = f"{share.earlier} + {share.grad} = " if share.grad.is_small else "their sum has "
+        lines.append(("sum", f"paths meet at {share.to.name}: {terms}{share.total}"))
+    return lines

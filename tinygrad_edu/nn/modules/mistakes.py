@@ -1,0 +1,50 @@
+"""Noticing layers that a model holds but cannot see."""
+
+from __future__ import annotations
+
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from ...core.mistakes import warn
+from ..parameter import Parameter
+
+if TYPE_CHECKING:
+    from .module import Module
+
+_PLAIN: dict[type, str] = {list: "List", tuple: "List", set: "List", dict: "Dict"}
+_FIRST_FEW = 8  # a long list is data, and is not worth searching
+
+
+def warn_of_plain_lists(model: Module) -> None:
+    for module in model.modules():
+        for name, value in vars(module).items():
+            if type(value) in _PLAIN and value and name not in ("_modules", "_parameters"):
+                for item in _items(value):
+                    if _is_lost(item, model):
+                        fix = (
+                            "ParameterList"
+                            if isinstance(item, Parameter)
+                            else f"Module{_PLAIN[type(value)]}"
+                        )
+                        warn(
+                            f"{type(module).__name__}.{name} is a plain {type(value).__name__}, so "
+                            f"what it holds is neither trained nor saved. Use nn.{fix}(...)."
+                        )
+                        break
+
+
+def _items(container: Any, depth: int = 2) -> list[Any]:
+    items = list(islice(container.values() if type(container) is dict else container, _FIRST_FEW))
+    nested = [item for item in items if type(item) in _PLAIN and depth > 1]
+    return items + [inner for item in nested for inner in _items(item, depth - 1)]
+
+
+def _is_lost(item: Any, model: Module) -> bool:
+    if isinstance(item, Parameter):
+        trained = [item]
+    elif getattr(item, "_is_child", True) or any(module is model for module in item.modules()):
+        return False
+    else:
+        trained = [p for _, p in item.named_parameters()]
+    known = {p for _, p in model.named_parameters()}
+    return any(p.requires_grad and p not in known for p in trained)
