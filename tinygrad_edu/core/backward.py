@@ -37,7 +37,10 @@ def backpropagate(
     Return those of the leaves, and of other nodes that are `targets` or retain their gradient.
     Given `targets`, follow only the edges that lead to them.
     """
-    useful = None if targets is None else _leading_to(targets, totals)
+    useful = None
+    if targets is not None:
+        useful = _leading_to(targets, totals)
+        totals = {node: g for node, g in totals.items() if node in useful or node in targets}
     queue: list[tuple[int, Node]] = []  # a heap, newest first. Leaves just wait in `totals`.
     for node in totals:
         if node.op is not None:

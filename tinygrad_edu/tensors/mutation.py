@@ -16,10 +16,10 @@ from .. import ops
 from ..core import dtypes
 from ..core.arrays import Array
 from ..core.grad_mode import enable_grad, mode
-from ..core.memory import note_write, owner
+from ..core.memory import note_write, owner, written_since
 from ..core.node import Node
 from ..core.op import Op
-from .layout import settle
+from .layout import is_reshape, places, settle
 from .operands import array_of, cast
 
 if TYPE_CHECKING:
@@ -31,22 +31,52 @@ def view_by(op: Op, source: Tensor, argument: object) -> Tensor:
     array = settle(source)
     result = op(source, argument)
     if owner(result._array) is owner(array):
-        base = source if source._base is None else source._base
-        result._base, result._base_node = base, base._node
+        if source._base is None:
+            result._base, result._base_node = source, source._node
+        else:
+            result._base, result._base_node = source._base, source._base_node
     return result
 
 
 def history(tensor: Tensor) -> Node | None:
     base = tensor._base
-    if base is not None and base._node is not tensor._base_node and _shares(tensor, base):
+    if base is not None and base._node is not tensor._base_node and _is_outdated(tensor):
+        _check_shared(tensor, base)
+        if base.is_leaf and tensor._base_node is not None and tensor._base_node.op is not None:
+            raise RuntimeError(
+                "this view was written to, and its history was lost with its base's by detach_(). "
+                "Write `x = x.detach()` for `x.detach_()`"
+            )
         with enable_grad():
-            if base.ndim:
-                fresh = ops.index(base, _places(tensor._array, base._array))
+            if is_reshape(tensor._array, base._array):
+                fresh = ops.reshape(base, tensor._array.shape)
+            elif base.ndim:
+                fresh = ops.index(base, places(tensor._array, base._array))
             else:
                 fresh = ops.expand(base, tensor._array.shape)
         set_history(tensor, fresh._node)
         tensor._base_node = base._node
     return tensor._node
+
+
+def _is_outdated(view: Tensor) -> bool:
+    """Asked once the base has a new history, which `detach_` also gives it, with no write."""
+    if view._node is None:
+        return not _is_cut(view)
+    return written_since(view._array, view._node.time)
+
+
+def _is_cut(view: Tensor) -> bool:
+    """Whether it was made from a tracked base under no_grad. Then it never takes a history."""
+    return view._node is None and view._base_node is not None
+
+
+def _check_shared(view: Tensor, base: Tensor) -> None:
+    if owner(view._array) is not owner(base._array):
+        raise RuntimeError(
+            "this view's base was given other memory by `.data = ...`, so a write to the old "
+            "memory cannot be tracked. Make the view again, or use `.data.copy_(...)`"
+        )
 
 
 def set_history(tensor: Tensor, node: Node | None) -> None:
@@ -72,11 +102,12 @@ def check_writable(target: Tensor) -> None:
             "    with no_grad():\n        w -= lr * w.grad\n"
             "To compute a new value from it, write `y = w + 1` for `w += 1`."
         )
-    if base._node is not None and target._history() is None:
+    if base is not target and _is_cut(target):
         raise RuntimeError(
             "this view was made under no_grad, so a write to it would be missing from its base's "
             "history. Make the view and the write both inside no_grad, or both outside"
         )
+    _check_shared(target, base)
 
 
 def store(target: Tensor, values: Array) -> Tensor:
@@ -87,6 +118,11 @@ def store(target: Tensor, values: Array) -> Tensor:
 def assign(target: Tensor, key: ops.Key, values: Tensor) -> Tensor:
     """target[key] = values"""
     check_writable(target)
+    base = target._base
+    if base is not None and base.ndim and mode.enabled and (base._node or values._history()):
+        # Straight to the base, so that the record is as large as the write and not as the view.
+        _finish(base, ops.assign.in_place(base, places(target._array, base._array, key), values))
+        return _joined(target)
     return _finish(target, ops.assign.in_place(target, key, values))
 
 
@@ -123,6 +159,8 @@ def reshape_in_place(target: Tensor, view: Tensor) -> Tensor:
     with enable_grad():
         set_history(target, ops.reshape(target, view._array.shape)._node)
     target._array = view._array
+    if target._grad is not None:
+        target._grad = target._grad.reshape(view._array.shape)
     return target
 
 
@@ -146,29 +184,18 @@ def _finish(target: Tensor, result: Tensor) -> Tensor:
     if result._node is None:
         return target
     base = target._base
-    if base is None or not _shares(target, base):
+    if base is None:
         set_history(target, result._node)
-    elif base.ndim:
-        places = _places(target._array, base._array)
-        set_history(base, ops.assign.in_place(base, places, result)._node)
+    elif is_reshape(target._array, base._array):
+        set_history(base, ops.reshape(result, base._array.shape)._node)
     elif target._array.size:
-        set_history(base, ops.reshape(result, ())._node)
+        key = places(target._array, base._array)
+        set_history(base, ops.assign.in_place(base, key, result)._node)
+    return _joined(target)
+
+
+def _joined(target: Tensor) -> Tensor:
+    """A view renews its history when it is next read, but takes its first one at once."""
+    if target._node is None:
+        history(target)
     return target
-
-
-def _shares(view: Tensor, base: Tensor) -> bool:
-    """False once the base has been given other memory, by `base.data = ...`."""
-    return owner(view._array) is owner(base._array)
-
-
-def _places(view: Array, base: Array) -> ops.Key:
-    """The index arrays for which `base[places]` is the view, worked out from their addresses."""
-    offsets = np.full(view.shape, view.ctypes.data - base.ctypes.data, np.int64)
-    grid: tuple[Array, ...] = np.indices(view.shape, sparse=True)
-    for steps, stride in zip(grid, view.strides, strict=True):
-        offsets += steps * stride
-    places = [np.zeros_like(offsets)] * base.ndim
-    for axis in sorted(range(base.ndim), key=lambda axis: -base.strides[axis]):
-        if base.shape[axis] > 1 and base.strides[axis]:
-            places[axis], offsets = np.divmod(offsets, base.strides[axis])
-    return tuple(np.asarray(place) for place in places)
