@@ -1,0 +1,40 @@
+"""What is asked of every case."""
+
+import numpy as np
+from hypothesis import given, settings
+from ops.cases import CASES, MODULES
+
+import tinygrad_edu as tg
+from tinygrad_edu.autograd import grad, gradcheck, gradgradcheck
+
+
+def for_examples(name, check, share=1):
+    """Call `check` on examples of a case. In the default profile, they are the same every time."""
+    count = settings().max_examples * share // (6 if name in MODULES else 3)
+
+    @settings(max_examples=max(int(count), 1))
+    @given(CASES[name])
+    def run(example):
+        check(example)
+
+    run()
+
+
+def gradients(function, inputs, create_graph=True):
+    """The gradient of a fixed, uneven sum of the outputs."""
+    total = sum(0 * x.sum() for x in inputs)
+    for y in function(*inputs):
+        total = total + (y * np.cos(np.arange(y.numel())).reshape(y.shape)).sum()
+    return grad(total, inputs, create_graph=create_graph)
+
+
+def check_first_and_second_order(example):
+    assert gradcheck(*example)
+    assert gradgradcheck(*example)
+    # gradcheck saw the rules on arrays and gradgradcheck saw them on Tensors. They must be one.
+    for plain, recorded in zip(gradients(*example, False), gradients(*example), strict=True):
+        assert tg.allclose(plain, recorded, rtol=1e-9, atol=1e-11)
+
+
+def check_third_order(example):
+    assert gradgradcheck(lambda *inputs: gradients(example.function, inputs), example.inputs)
