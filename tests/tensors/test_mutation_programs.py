@@ -17,6 +17,9 @@ from reference import import_torch
 
 import tinygrad_edu as tg
 
+# A program may turn one of its leaves into a result, and still read its .grad.
+pytestmark = pytest.mark.filterwarnings("ignore:.*not a leaf")
+
 # In a line, N is a new variable, A is an old one, B is one that broadcasts to A, and X is a leaf.
 # P is part of A, and V is a value that fits there. `src` marks what a write reads.
 VIEWS = """
