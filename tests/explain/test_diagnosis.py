@@ -84,6 +84,58 @@ def test_large_inputs_only_slow_a_relu_network():
     assert len(report.plot().axes) == 2 * 5
 
 
+def ending_in(*layers):
+    return nn.Sequential(network(nn.ReLU), *layers)
+
+
+def with_a_spare_layer():
+    model = Applies(tg.tanh)
+    model.spare = nn.Linear(2, 2)
+    return model
+
+
+@pytest.mark.parametrize(
+    ("model", "x_scale", "y_scale", "found"),
+    [
+        ("ending_in()", 1, 1, []),
+        ("ending_in()", 1, 1e6, [("unscaled targets", False)]),
+        ("ending_in()", 1 / 255, 1, [("unscaled inputs", False)]),
+        ("nn.Linear(64, 5)", 2e3, 1, [("unscaled inputs", False)]),
+        ("ending_in(nn.Sigmoid())", 1, 1, []),
+        ("ending_in(nn.Sigmoid())", 1, 9, [("unreachable targets", True)]),
+        ("ending_in(nn.Tanh())", 1, 2, [("unreachable targets", False)]),
+        ("Applies(lambda h: h.view(-1, 64))", 1, 1, [("no activation", False)]),
+        ("Applies(tg.sin)", 1, 1, []),
+        ("with_a_spare_layer()", 1, 1, [("no gradient", False)]),
+        ("network(nn.ReLU, 8, nn.init.normal_)", 1, 9, [("exploding gradients", True)]),
+    ],
+)
+def test_regression(model, x_scale, y_scale, found):
+    x, y = tg.randn(32, 64) * x_scale, tg.rand(32, 5) * y_scale
+    report = diagnose(eval(model), F.mse_loss, x, y)
+    assert [(finding.kind, finding.is_fatal) for finding in report.findings] == found
+
+
+def test_saturation_is_harmless_once_the_batch_is_fitted():
+    model, x = Applies(lambda h: tg.tanh(h * 1e4)), tg.randn(32, 64)
+    assert fatal_kinds(model, F.mse_loss, x, tg.randn(32, 5)) == ["saturation"]
+    assert fatal_kinds(model, F.mse_loss, x, model(x).detach() + 0.01) == []
+
+
+def test_infinite_inputs_are_blamed():
+    x = tg.randn(32, 64)
+    x[0, 0] = tg.inf
+    assert "The inputs hold" in str(diagnose(network(nn.ReLU), F.mse_loss, x, tg.rand(32, 5)))
+
+
+def test_a_loss_may_differentiate_the_output_by_the_input(example):
+    model = nn.Sequential(nn.Linear(1, 32), nn.Tanh(), nn.Linear(32, 1))
+    t = tg.linspace(0, 1, 64).unsqueeze(1).requires_grad_()
+    physics_loss = example("oscillator").physics_loss
+    assert diagnose(model, lambda u, t: physics_loss(lambda _: u, t), t, t).will_learn
+    assert t.grad is None
+
+
 def test_the_model_its_gradients_and_the_random_state_are_left_as_they_were():
     model = nn.Sequential(nn.ReLU(inplace=True), nn.Linear(4, 4), nn.BatchNorm1d(4), nn.Dropout())
     x = tg.randn(16, 4)

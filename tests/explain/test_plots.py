@@ -14,6 +14,10 @@ def test_curves_draw_each_run_and_the_baselines():
     assert drawn == [[[0.5, 0.4], [0.2, 0.2]], [[0.6, 0.7], [0.1, 0.1]]]
 
 
+def test_a_figure_renders_in_a_notebook_without_pyplot():
+    assert plots.confusion_matrix(OUTPUTS, LABELS)._repr_png_().startswith(b"\x89PNG")
+
+
 def test_only_mistakes_are_framed():
     (axes,) = plots.predictions(IMAGES, OUTPUTS, LABELS).axes
     assert [text.get_text() for text in axes.texts] == ["0", "2 (truth 1)", "2"]

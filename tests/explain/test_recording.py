@@ -194,3 +194,11 @@ def test_summary_counts_shared_parameters_once_and_changes_nothing():
     ]
     assert (table.parameters, table.trainable) == (111, 102)
     assert model.norm.training and model.norm.num_batches_tracked == 0
+
+
+def test_a_formulas_letters_are_matched_with_the_users_names():
+    w, x = tg.tensor(2.0, requires_grad=True), tg.tensor(3.0)
+    with tg.explain.record() as run:
+        (w * x * 5).backward()
+    assert "with b = 3  (the value of x)" in str(run.trace())
+    assert "with b = 5\n" in str(run.trace())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -46,6 +47,7 @@ class Diagnosis(Report):
         layers = [self.layers[i] for i in picks] if self.layers else []
         rows = max(len(layers), 1)
         figure, panels = new_figure("Inside the model, on one batch", 8, 0.5 + 1.2 * rows, rows, 2)
+        fonts = _fonts()
         for signal, left, right in zip(layers, panels[::2], panels[1::2], strict=False):
             sides = [
                 (left, "output", signal.values, BLUE),
@@ -54,7 +56,7 @@ class Diagnosis(Report):
             for axes, what, values, colour in sides:
                 counts, edges = _histogram(values, 40)
                 axes.stairs(counts, edges, fill=True, color=colour)
-                axes.set_title(f"{signal.name}: {what}", fontsize=9, parse_math=False)
+                axes.set_title(f"{signal.name}: {what}", size=9, family=fonts, parse_math=False)
                 axes.set_yticks([])
                 axes.locator_params("x", nbins=5)
         return figure
@@ -76,6 +78,14 @@ class Diagnosis(Report):
     def _repr_html_(self) -> str:
         verdict = "".join(f"<p><b>{a}</b> {escape(b)}</p>" for a, b in self._lines())
         return html_table(self._rows(), "<><<><<") + verdict
+
+
+def _fonts() -> list[str]:
+    """matplotlib's own font has no Japanese, so any installed font that has comes after it."""
+    from matplotlib.font_manager import fontManager
+
+    japanese = re.compile("CJK JP|IPA.*Gothic|Hiragino Sans|Yu Gothic|MS Gothic")
+    return ["sans-serif", *sorted({f.name for f in fontManager.ttflist if japanese.search(f.name)})]
 
 
 def _histogram(values: Array | None, bins: int) -> tuple[Array, Array]:

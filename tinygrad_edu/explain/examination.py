@@ -46,6 +46,8 @@ class Examination:
     weights: dict[str, Array]  # every parameter, in the order of first use
     gradients: dict[str, Array | None]  # of those that require grad
     first_not_finite: str | None  # the op that first gave NaN or +inf
+    unused: set[str]  # the parameters that no op read
+    ops: list[str]  # that the model ran
 
 
 def examine(model: Module, loss_fn: Callable[..., Tensor], x: Any, y: Any) -> Examination:
@@ -55,6 +57,7 @@ def examine(model: Module, loss_fn: Callable[..., Tensor], x: Any, y: Any) -> Ex
     activations: list[Signal] = []
     used: list[int] = []
     not_finite: list[str] = []
+    ops: list[str] = []
 
     def note_layer(module: Module, output: Any) -> None:
         floats = [t for t in tensors_in(output) if t.is_floating_point() and t.numel()]
@@ -63,6 +66,8 @@ def examine(model: Module, loss_fn: Callable[..., Tensor], x: Any, y: Any) -> Ex
 
     def note_op(op: str, rules: Sequence[Rule], args: Sequence[Value], result: Tensor) -> None:
         used.extend(id(arg) for arg in args if id(arg) in parameters)
+        if running:
+            ops.append(op)
         place = names[running[-1]] if running else "the loss"
         if not not_finite and not (result._array < np.inf).all():  # masks use -inf on purpose
             not_finite.append(f"`{op}` in {place}")
@@ -93,4 +98,6 @@ def examine(model: Module, loss_fn: Callable[..., Tensor], x: Any, y: Any) -> Ex
         {name: p._array for name, p in ordered.items()},
         {name: g if g is None else g._array for name, g in zip(trained, found, strict=True)},
         not_finite[0] if not_finite else None,
+        {parameters[key][0] for key in parameters.keys() - used},
+        ops,
     )

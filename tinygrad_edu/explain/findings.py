@@ -12,7 +12,9 @@ from .examination import Examination, Signal
 NEARLY_ALL = 0.98  # a layer with this share of its outputs stuck passes on no gradient
 MANY = 0.4
 FLAT = 0.04  # a sigmoid or tanh is saturated where its slope is below this share of its steepest
-LARGE_INPUTS = 10
+SMALL, LARGE = 0.01, 10  # data whose size is not between these is unscaled
+FITTED = 0.01  # a loss so low that saturation is a sign of confidence
+RANGES = {"sigmoid": (0, 1), "tanh": (-1, 1), "relu": (0, math.inf)}
 SPREAD_WEIGHTS = (
     "Start the weights small and around 0, as nn.Linear or nn.init.xavier_normal_ does."
 )
@@ -35,7 +37,9 @@ def find(seen: Examination) -> list[Finding]:
     explains them, and a NaN makes every other measurement meaningless."""
     if findings := list(_not_finite(seen)):
         return findings
-    for check in (_unconnected, _unscaled_inputs, _identical_neurons, _saturation, _dead_relus):
+    of_data = (_unscaled_inputs, _unreachable_targets, _unscaled_targets)
+    of_layers = (_identical_neurons, _saturation, _dead_relus, _no_activation)
+    for check in (_unconnected, *of_data, *of_layers):
         findings += check(seen)
     if not any(finding.is_fatal for finding in findings):
         findings += _gradient_sizes(seen)
@@ -44,16 +48,17 @@ def find(seen: Examination) -> list[Finding]:
 
 def _not_finite(seen: Examination) -> Iterator[Finding]:
     given = [("inputs", a) for a in seen.inputs] + [("targets", a) for a in seen.targets]
-    broken = [name for name, a in [*given, *seen.weights.items()] if np.isnan(a).any()]
+    broken = [name for name, a in [*given, *seen.weights.items()] if not (a < np.inf).all()]
     gradients = [n for n, g in seen.gradients.items() if g is not None and not np.isfinite(g).all()]
     locate = "Run the step inside `with autograd.detect_anomaly():` to find the line."
     if math.isfinite(seen.loss) and not gradients:
         return
     if broken and broken[0] in ("inputs", "targets"):
-        yield Finding("NaN", True, f"The {broken[0]} hold NaN.", "Drop or fill the missing values.")
+        fix = "Drop or fill the missing values, and look for a division by 0 in their scaling."
+        yield Finding("NaN", True, f"The {broken[0]} hold NaN or inf.", fix)
     elif broken:
         fix = "Training has diverged. Start again with a lower learning rate."
-        yield Finding("NaN", True, f"{broken[0]} holds NaN.", fix)
+        yield Finding("NaN", True, f"{broken[0]} holds NaN or inf.", fix)
     elif not math.isfinite(seen.loss):
         source = f" It began at {seen.first_not_finite}." if seen.first_not_finite else ""
         fix = "Look for the log or root of a value at or below 0, a division by 0, or an overflow."
@@ -72,7 +77,8 @@ def _unconnected(seen: Examination) -> Iterator[Finding]:
             "Check that forward uses them, and that no detach(), .data, .item(), no_grad or "
             "argmax lies between them and the loss. If they are meant to stay, freeze them."
         )
-        yield Finding("no gradient", True, f"No gradient reaches {listed}.", fix)
+        are_spare = seen.unused.issuperset(names) and len(names) < len(seen.gradients)
+        yield Finding("no gradient", not are_spare, f"No gradient reaches {listed}.", fix)
 
 
 def _flatness(signal: Signal) -> float:
@@ -81,38 +87,75 @@ def _flatness(signal: Signal) -> float:
 
 
 def _most_saturated(seen: Examination) -> tuple[float, Signal | None]:
-    """The first layer that is stuck, or else the worst. Outputs that are sure and right are fine."""
+    """The first layer that is stuck, or else the worst. Sure and right outputs are fine."""
     squashed = [s for s in seen.activations if s.op != "relu" and not _is_harmless_output(s, seen)]
-    rated = [(_flatness(signal), signal) for signal in squashed]
+    rated = [(_flatness(signal), signal) for signal in squashed if not 0 <= seen.loss < FITTED]
     return max(rated, key=lambda pair: min(pair[0], NEARLY_ALL), default=(0.0, None))
 
 
+def _is_output(signal: Signal, seen: Examination) -> bool:
+    return any(np.array_equal(signal.values.ravel(), out.ravel()) for out in seen.outputs)
+
+
 def _is_harmless_output(signal: Signal, seen: Examination) -> bool:
-    if not any(np.array_equal(signal.values.ravel(), out.ravel()) for out in seen.outputs):
+    if not _is_output(signal, seen):
         return False
     targets = [t.ravel() for t in seen.targets if t.size == signal.values.size]
     return not targets or size(signal.values.ravel() - targets[0]) < 0.4
 
 
-def _input_size(seen: Examination) -> tuple[float, Array | None]:
-    sizes = [(size(x), x) for x in seen.inputs if x.dtype.kind == "f"]
+def _largest(data: list[Array]) -> tuple[float, Array | None]:
+    """Integers name tokens or classes, so only floats have a size."""
+    sizes = [(size(x), x) for x in data if x.dtype.kind == "f"]
     return max(sizes, key=lambda pair: pair[0], default=(0.0, None))
 
 
 def _unscaled_inputs(seen: Examination) -> Iterator[Finding]:
-    typical, x = _input_size(seen)
-    if x is not None and typical > LARGE_INPUTS:
-        share, signal = _most_saturated(seen)
+    typical, x = _largest(seen.inputs)
+    if x is not None and (typical > LARGE or 0 < typical < SMALL):
+        share, signal = _most_saturated(seen) if typical > LARGE else (0, None)
         problem = f"The inputs are not scaled: they run from {x.min():.4g} to {x.max():.4g}."
         if signal and share >= MANY:
             problem += f" They saturate {share:.0%} of the outputs of {signal.name}."
-        fix = "Bring them near 1: divide pixels by 255, or use (x - x.mean(0)) / x.std(0)."
+        fix = "Bring them near 1: divide pixels by 255 once, or use (x - x.mean(0)) / x.std(0)."
         yield Finding("unscaled inputs", share >= NEARLY_ALL, problem, fix)
+
+
+def _unreachable_targets(seen: Examination) -> Iterator[Finding]:
+    y = _largest(seen.targets)[1]
+    for signal in seen.activations[-1:]:
+        if y is None or y.size != signal.values.size or not _is_output(signal, seen):
+            return
+        low, high = RANGES[str(signal.op)]
+        if (share := float(((y < low - 0.01) | (y > high + 0.01)).mean())) > 0.1:
+            problem = (
+                f"{share:.0%} of the targets are out of reach: the model ends in a {signal.op}, "
+                f"which gives only values from {low} to {high}."
+            )
+            fix = f"Remove that last {signal.op}, or scale the targets into its range."
+            yield Finding("unreachable targets", share > 0.75, problem, fix)
+
+
+def _unscaled_targets(seen: Examination) -> Iterator[Finding]:
+    typical, y = _largest(seen.targets)
+    if y is not None and typical > LARGE:
+        problem = (
+            f"The targets are not scaled: they run from {y.min():.4g} to {y.max():.4g}. The "
+            "gradients are large in proportion, so plain SGD may overshoot, and Adam is slow."
+        )
+        fix = "Train on (y - y.mean(0)) / y.std(0), and undo that on the predictions."
+        yield Finding("unscaled targets", False, problem, fix)
+
+
+def _no_activation(seen: Examination) -> Iterator[Finding]:
+    if seen.ops.count("linear") > 1 and set(seen.ops) <= {"linear", "reshape"}:
+        problem = "No activation lies between the Linear layers, so together they act as one."
+        yield Finding("no activation", False, problem, "Put nn.ReLU() or nn.Tanh() between them.")
 
 
 def _saturation(seen: Examination) -> Iterator[Finding]:
     share, signal = _most_saturated(seen)
-    if signal is None or share < MANY or _input_size(seen)[0] > LARGE_INPUTS:
+    if signal is None or share < MANY or _largest(seen.inputs)[0] > LARGE:
         return
     problem = (
         f"{share:.0%} of the outputs of {signal.name} are saturated: they lie where the "
@@ -168,16 +211,18 @@ def _gradient_sizes(seen: Examination) -> Iterator[Finding]:
         return
     first, largest = next(iter(sizes)), max(sizes, key=sizes.__getitem__)
     loudest = max([size(signal.values) for signal in seen.layers], default=0)
-    if sizes[largest] > 1e4 or (
-        sizes[largest] > 10 and loudest > 1e3 * max(_input_size(seen)[0], 1)
-    ):
+    # Large data gives large gradients in any model. Only growth beyond that is an explosion.
+    x = max(_largest(seen.inputs)[0], 1)
+    data = max(x, _largest(seen.targets)[0])
+    growth = sizes[largest] / (x * data)
+    if growth > 1e4 or (growth > 10 and loudest > 1e3 * data):
         problem = f"The gradients explode: that of {largest} has a size of {sizes[largest]:.1e}."
-        fix = f"{SPREAD_WEIGHTS} Scale large targets too, or use nn.utils.clip_grad_norm_."
+        fix = f"{SPREAD_WEIGHTS} In a recurrent network, use nn.utils.clip_grad_norm_."
         yield Finding("exploding gradients", True, problem, fix)
     elif not all(seen.weights[name].any() for name in sizes) or seen.loss == 0:
         return  # a layer that starts at 0 blocks the gradient too, but only until the first step
     elif not sizes[first]:
-        fix = "Look for a step that is flat, such as round, sign or clamp, on the way to the loss."
+        fix = "Look for a flat step before the loss: round, sign, clamp or a softmax of one number."
         yield Finding("no gradient", True, f"The gradient of {first} is exactly 0.", fix)
     elif sizes[first] < 1e-4 * sizes[largest]:
         problem = (

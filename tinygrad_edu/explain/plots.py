@@ -3,8 +3,10 @@ with `.savefig(path)`. `images` is (N, H, W), `outputs` (N, classes) and `labels
 
 from __future__ import annotations
 
+import io
 import math
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -22,11 +24,18 @@ MOST_SHOWN = 100
 def new_figure(
     title: str, width: float, height: float, rows: int = 1, columns: int = 1
 ) -> tuple[Figure, list[Any]]:
+    """An empty figure with a title, and its panels row by row. The sizes are in inches."""
     with needs_extras("Drawing"):
         from matplotlib.figure import Figure
     figure = Figure((width, height), layout="constrained")
     figure.suptitle(title)
+    vars(figure)["_repr_png_"] = partial(_png, figure)  # or a notebook shows it only after pyplot
     return figure, list(figure.subplots(rows, columns, squeeze=False).flat)
+
+
+def _png(figure: Figure) -> bytes:
+    figure.savefig(file := io.BytesIO(), format="png")
+    return file.getvalue()
 
 
 def _first(shown: int, total: int) -> str:

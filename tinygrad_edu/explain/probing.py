@@ -66,4 +66,9 @@ def tensors_in(value: Any) -> list[Tensor]:
 def call(model: Module, x: Any) -> Any:
     """A tuple holds several arguments. They are copied, since a layer may work in place."""
     args = x if isinstance(x, tuple) else (x,)
-    return model(*[arg.detach().clone() if isinstance(arg, Tensor) else arg for arg in args])
+    return model(*[_copy(arg) if isinstance(arg, Tensor) else arg for arg in args])
+
+
+def _copy(x: Tensor) -> Tensor:
+    """A leaf stays in the graph, since a loss may take a derivative with respect to it."""
+    return (x if x.is_leaf else x.detach()).clone()

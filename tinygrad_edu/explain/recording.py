@@ -166,7 +166,9 @@ class _BackwardLog:
         reads = {
             name: Snapshot(array) for name, array in values if array is not None and name in named
         }
+        positions = zip(rule.read_names, rule.reads, strict=False)
+        origins = {name: at.inputs[i] for name, i in positions if i in at.inputs}
         before = None if earlier is None else Snapshot(earlier)
         step.shares.append(
-            Share(to, rule.position, rule.formula, reads, Snapshot(share), before, to.grad)
+            Share(to, rule.position, rule.formula, reads, origins, Snapshot(share), before, to.grad)
         )

@@ -68,8 +68,11 @@ def _lines(step: Step) -> list[tuple[str, str]]:
 
 def _share_lines(share: Share) -> list[tuple[str, str]]:
     lines = [("rule", f"for {share.to.name}: {share.formula}")]
-    lines += [("", f"with {name} = {value}") for name, value in share.reads.items()]
-    lines.append(("out", str(share.grad)))
+    for name, value in share.reads.items():
+        origin = share.origins[name].name if name in share.origins else name
+        note = "" if origin in (name, str(value), "constant") else f"  (the value of {origin})"
+        lines.append(("", f"with {name} = {value}{note}"))
+    lines.append(("gives", str(share.grad)))
     if share.earlier is not None:
         terms = f"{share.earlier} + {share.grad} = " if share.grad.is_small else "their sum has "
         lines.append(("sum", f"paths meet at {share.to.name}: {terms}{share.total}"))

@@ -53,6 +53,7 @@ class Share(NamedTuple):
     position: int  # of that input, among the op's arguments
     formula: str
     reads: dict[str, Snapshot]  # the values in the formula
+    origins: dict[str, Vertex]  # for those of them that are inputs of the op
     grad: Snapshot
     earlier: Snapshot | None  # what other paths had sent there, if any had
     total: Snapshot
