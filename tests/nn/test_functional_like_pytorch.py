@@ -61,7 +61,11 @@ CALLS = [
     "[y := image(), y.view(-1).mul_(2), y[0, 1].zero_()][0]",
     "[y := image(), y.permute(0, 2, 3, 1).reshape(-1, 3).mul_(2)][0]",
     "[y := image(), v := y.flatten(1), y.add_(1)][1]",
-    "(x(2, 4, 5, 3).permute(0, 3, 1, 2) * 2).permute(0, 2, 3, 1).view(2, -1)",
+    "(image() * x(2, 1, 1, 1, 1)).view(-1)",
+    "F.conv1d(x(2, 5, 3).mT, x(4, 3, 2)).view(2, -1)",
+    # Channels that the user put last stay there.
+    "[y := x(2, 4, 5, 3).permute(0, 3, 1, 2) * 2, y.permute(0, 2, 3, 1).reshape(-1).mul_(2)][0]",
+    "F.conv2d(x(2, 4, 5, 3).permute(0, 3, 1, 2), x(4, 3, 2, 2)).permute(0, 2, 3, 1).view(2, -1)",
 ]
 
 

@@ -124,11 +124,3 @@ def test_a_parameter_cannot_silently_become_a_plain_tensor():
         layer.weight = layer.weight * 2
     del layer.bias
     assert [name for name, _ in layer.named_parameters()] == ["weight"]
-
-
-def test_a_write_is_refused_where_the_layout_forced_view_to_copy():
-    images = tg.ones(2, 4, 5, 3).permute(0, 3, 1, 2) * 2
-    flat = images.permute(0, 2, 3, 1).view(2, -1)
-    for tensor in (flat, images):
-        with pytest.raises(RuntimeError, match="needed a copy"):
-            tensor.zero_()

@@ -73,7 +73,8 @@ def backpropagate(
                 share = rule.derivative(g, *saved)
             elif rule.edits == "g":
                 share = rule.derivative(g if node in editable and g.ndim else _copy(g), *saved)
-                editable.add(parent)
+                if is_first:
+                    editable.add(parent)
             else:
                 if total is None:
                     total = np.zeros(parent.shape, parent.dtype)
@@ -89,7 +90,12 @@ def backpropagate(
 
             # A value that was used twice gets the sum of both shares.
             if total is not None:
-                totals[parent] = total + share
+                if parent in editable and not create_graph:
+                    total += share
+                else:
+                    total = total + share
+                    editable.add(parent)
+                totals[parent] = total
             elif parent.op is not None:
                 totals[parent] = share
                 if is_first:

@@ -5,8 +5,6 @@ cache, only the first pass waits for memory, and the blocks can go to different 
 """
 
 import functools
-import math
-import os
 from collections.abc import Callable
 
 import numpy as np
@@ -15,10 +13,7 @@ from numpy import ndarray
 from .arrays import Array, Value
 from .threads import in_parallel
 
-BLOCK = 1 << 16  # elements
-TINY = 1 << 18  # multiplications, below which BLAS starts no threads of its own
-WORTH_A_THREAD = 1 << 23  # multiplications
-CORES = os.cpu_count() or 1
+BLOCK = 1 << 17  # elements
 
 # glibc hands large freed arrays back to the system, and the next training step then pays a page
 # fault for every 4 KB. Its idea of large follows the largest that it has freed, so free a large
@@ -27,64 +22,53 @@ np.empty(31 << 20, np.uint8)
 
 
 def spans(length: int, step: int) -> list[slice]:
-    """`range(length)` as equal slices of at most `step`, or of 1."""
+    """`range(length)` as equal slices of at most `step`, or of 1. Two threads get as many each."""
     count = -(-length // max(step, 1))
+    count += count % 2 if 1 < count < length else 0
     return [slice(length * i // count, length * (i + 1) // count) for i in range(count)]
 
 
-def _flattened(arrays: list[Array]) -> list[Array] | None:
-    """Flat views, if the arrays have one shape and lie in memory without gaps, in one order."""
-    order = sorted(range(arrays[0].ndim), key=lambda axis: -arrays[0].strides[axis])
-    if all(a.shape == arrays[0].shape and a.transpose(order).flags.c_contiguous for a in arrays):
-        return [array.transpose(order).reshape(-1) for array in arrays]
-    return None
+def in_blocks(change: Callable[..., object], out: Array, *rest: Value) -> Array:
+    """`change(out, *rest)`, for a function that works in place and treats each row on its own.
+    Arguments with a row for each of `out`'s are cut up with it. The others broadcast."""
+    if out.size < 2 * BLOCK:
+        change(out, *rest)
+        return out
+    is_cut = [type(x) is ndarray and x.ndim == out.ndim and len(x) == len(out) for x in rest]
+
+    if len(out) > 8:  # NumPy is slow to repeat a short run, so spell out one whole row
+        rest = tuple(x if cut else _as_row(x, out) for x, cut in zip(rest, is_cut, strict=True))
+
+    def change_rows(rows: slice) -> None:
+        change(out[rows], *[x[rows] if cut else x for x, cut in zip(rest, is_cut, strict=True)])
+
+    in_parallel(change_rows, spans(len(out), BLOCK * len(out) // out.size))
+    return out
 
 
-def in_blocks(change: Callable[..., object], *arrays: Array) -> None:
-    """`change(*arrays)`, for a pointwise function that works in place."""
-    if arrays[0].size < 2 * BLOCK or (flat := _flattened(list(arrays))) is None:
-        change(*arrays)
-    else:
-        in_parallel(lambda at: change(*[a[at] for a in flat]), spans(arrays[0].size, BLOCK))
+def _as_row(x: Value, like: Array) -> Value:
+    if type(x) is not ndarray or x.size == 1:
+        return x
+    row = np.empty_like(like[:1], x.dtype)
+    row[...] = x
+    return row
 
 
 def blockwise(formula: Callable[..., Value]) -> Callable[..., Value]:
-    """Speed up a pointwise function whose result is like its first argument. The arrays come
-    first and any settings last. Tensors and small arrays go straight through."""
+    """Speed up a formula whose result is like its first argument. It is pointwise, or works along
+    the axes that are its last argument. Tensors and small arrays go straight through."""
 
     @functools.wraps(formula)
     def apply(x: Value, *rest: Value) -> Value:
-        if type(x) is not ndarray or x.size < 2 * BLOCK:
+        if type(x) is not ndarray or x.size < 2 * BLOCK or not _has_free_rows(x, rest):
             return formula(x, *rest)
-        others = [value for value in rest if type(value) is ndarray]
-        settings = rest[len(others) :]
-        out = np.empty_like(x)
-        in_blocks(lambda out, *xs: np.copyto(out, formula(*xs, *settings)), out, x, *others)
-        return out
+        return in_blocks(
+            lambda out, *args: np.copyto(out, formula(*args)), np.empty_like(x), x, *rest
+        )
 
     return apply
 
 
-def shared_product(a: Array, b: Array) -> Value:
-    """`a @ b`, with a part of the result for each core."""
-    if a.ndim == 1:
-        return shared_product(a[None], b)[0]
-    batch = (
-        a.shape[:-2]
-        if a.shape[:-2] == b.shape[:-2]
-        else np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
-    )
-    out = np.empty((*batch, a.shape[-2], b.shape[-1]), a.dtype)
-    count = min(CORES, out.size * a.shape[-1] // WORTH_A_THREAD)
-    jobs = [(a, b, out)]
-    if count > 1 and batch and len(a) == len(b) > 1 and a.ndim == b.ndim:
-        jobs = [(a[at], b[at], out[at]) for at in spans(len(out), math.ceil(len(out) / count))]
-    elif count > 1 and a.shape[-2] >= b.shape[-1]:
-        rows = spans(a.shape[-2], math.ceil(a.shape[-2] / count))
-        jobs = [(a[..., at, :], b, out[..., at, :]) for at in rows]
-    elif count > 1:
-        columns = spans(b.shape[-1], math.ceil(b.shape[-1] / count))
-        jobs = [(a, b[..., at], out[..., at]) for at in columns]
-    multiply = np.multiply if a.shape[-1] == b.shape[-2] == 1 else np.matmul  # an outer product
-    in_parallel(lambda job: multiply(*job), jobs)
-    return out
+def _has_free_rows(x: Array, rest: tuple[Value, ...]) -> bool:
+    mixes_rows = rest and type(rest[-1]) is tuple and 0 in rest[-1]
+    return not mixes_rows and x.strides[0] == max(x.strides) and all(x.strides)

@@ -102,6 +102,8 @@ def recorded(name: str, forward: Callable[..., Value], rules: list[Rule]) -> Cal
             if edges:
                 node = Node(name, out.shape, out.dtype, edges, inputs)
         result = tensor._wrap(out, node)
+        if out.ndim > 3 and any(getattr(arg, "_is_packed", False) for arg in args):
+            result._is_packed = True  # NumPy passes a layout on
         if watchers:
             notify(name, rules, args, result)
         return result

@@ -1,13 +1,19 @@
 """Sums over axes. NumPy's own is slow on short rows, and loses digits down long columns."""
 
+import functools
 import math
 
 import numpy as np
 
-from .arrays import Array, Axes, Value
+from .arrays import Array, Axes, Shape, Value
+from .blocks import spans
+from .dtypes import NumpyType
+from .products import TINY
+from .threads import in_parallel
 
 SMALL = 2048  # elements; below this, the cost of a call is all that matters
-BLOCK = 1024  # terms added in one run. Rounding error grows with the length of a run.
+WORTH_A_THREAD = 1 << 20  # elements
+RUN = 1024  # terms added in one run. Rounding error grows with the length of a run.
 _add: Value = np.add.reduce
 
 
@@ -17,28 +23,51 @@ def add_up(x: Array, axes: Axes, keepdims: bool = False) -> Value:
     if x.size < small or x.dtype.kind != "f":
         return np.asarray(_add(x, axes, x.dtype, None, keepdims), order="C")
 
-    # See x as it lies in memory, with the summed axes as the middle one of three.
-    order = sorted(range(x.ndim), key=lambda axis: -x.strides[axis])
-    summed = [place for place, axis in enumerate(order) if axis in axes]
-    if not summed or summed[-1] - summed[0] >= len(summed):  # others lie between them
+    if (plan := _plan(x.shape, x.strides, axes)) is None:
         return _add(x, axes, np.float64, None, keepdims).astype(x.dtype, order="C")
-    x = x.transpose(order)
-    before, after = x.shape[: summed[0]], x.shape[summed[-1] + 1 :]
-    total = _add_middle(x.reshape(math.prod(before), -1, math.prod(after)))
-
-    total = total.reshape(before + (1,) * len(axes) + after)
-    total = np.asarray(total.transpose([order.index(axis) for axis in range(x.ndim)]), order="C")
+    order, as_three, reduced, back = plan
+    x = x.transpose(order).reshape(as_three)
+    total = _add_middle(x) if x.size < TINY else _add_in_parallel(x)
+    total = np.asarray(total.reshape(reduced).transpose(back), order="C")
     return total if keepdims else total.squeeze(axes)
+
+
+@functools.lru_cache(maxsize=256)
+def _plan(shape: Shape, strides: Shape, axes: Axes) -> tuple[Shape, ...] | None:
+    """How to see an array as it lies in memory, with the summed axes as the middle one of three,
+    and how to turn the sums back. None if other axes lie between the summed ones."""
+    order = sorted(range(len(shape)), key=lambda axis: -strides[axis])
+    summed = [place for place, axis in enumerate(order) if axis in axes]
+    if not summed or summed[-1] - summed[0] >= len(summed):
+        return None
+    sizes = [shape[axis] for axis in order]
+    before, after = sizes[: summed[0]], sizes[summed[-1] + 1 :]
+    back = [order.index(axis) for axis in range(len(shape))]
+    as_three = (math.prod(before), -1, math.prod(after))
+    return tuple(order), as_three, (*before, *[1] * len(axes), *after), tuple(back)
+
+
+def _add_in_parallel(x: Array) -> Value:
+    outer, terms, _ = x.shape
+    if outer > 1:
+        parts = [x[at] for at in spans(outer, outer * WORTH_A_THREAD // x.size)]
+        return np.concatenate(in_parallel(_add_middle, parts))
+    parts = [x[:, at] for at in spans(terms, terms * WORTH_A_THREAD // x.size)]
+    return functools.reduce(np.add, in_parallel(_add_middle, parts))
 
 
 def _add_middle(x: Array) -> Value:
     """The sum over axis 1 of three, as a product with ones, which BLAS does quickly."""
     outer, terms, inner = x.shape
-    if terms <= BLOCK:
-        ones = np.ones(terms, x.dtype)
+    ones = _ones(x.dtype)[:terms]
+    if terms <= RUN:
         return (x[:, :, 0] @ ones)[:, None] if inner == 1 else ones @ x
-    whole = terms - terms % BLOCK
-    blocks = x[:, :whole].reshape(outer, -1, BLOCK, inner)
-    ones = np.ones(BLOCK, x.dtype)
-    sums = blocks[..., 0] @ ones[:, None] if inner == 1 else ones @ blocks
+    whole = terms - terms % RUN
+    runs = x[:, :whole].reshape(outer, -1, RUN, inner)
+    sums = runs[..., 0] @ ones[:, None] if inner == 1 else ones @ runs
     return _add_middle(sums) + _add_middle(x[:, whole:])
+
+
+@functools.cache
+def _ones(dtype: NumpyType) -> Array:
+    return np.ones(RUN, dtype)

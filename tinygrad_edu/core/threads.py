@@ -68,7 +68,7 @@ if hasattr(os, "register_at_fork"):  # a forked child has none of its parent's t
 def in_parallel(work: Callable[[P], R], pieces: Sequence[P]) -> list[R]:
     """`[work(piece) for piece in pieces]`, on every core that we may use."""
     if _crew.in_use.locked() or (threads := get_num_threads()) < 2:
-        return [work(piece) for piece in pieces]
+        return quiet().run(list, map(work, pieces))
     waiting = list(enumerate(pieces))[::-1]
     results: list[Any] = [None] * len(pieces)
     errors: list[Exception] = []
@@ -94,13 +94,15 @@ def in_parallel(work: Callable[[P], R], pieces: Sequence[P]) -> list[R]:
         try:
             set_num_threads(1)
             _crew.offer(help_out, min(threads, len(pieces)) - 1)
-            take_pieces()
+            quiet().run(take_pieces)
         finally:  # also after Ctrl-C: start nothing more, and wait for what has started
             waiting.clear()
-            set_num_threads(threads)
-            for busy in helping:
-                with busy:
-                    pass
+            try:
+                for busy in helping:
+                    with busy:
+                        pass
+            finally:
+                set_num_threads(threads)
     if errors:
         raise errors[0]
     return results

@@ -14,6 +14,7 @@ class Tracked:
     _node: Node | None  # where its gradient goes; None if it needs none
     _base: Any  # the tensor that this one is a view of, or None
     _grad: Any  # None, a tensor, or an array that nobody has asked for as a tensor yet
+    _is_packed = False  # whether its layout in memory is our own choice, which users never see
 
     @staticmethod
     @abstractmethod

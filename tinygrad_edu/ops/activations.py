@@ -3,11 +3,13 @@
 import numpy as np
 
 from ..core.arrays import Array, Axes, Value
+from ..core.blocks import blockwise, in_blocks
 from ..core.op import op
 from ..core.summation import add_up
 from .elementary import exp
 from .reductions import largest, sum
 from .selection import keep
+from .shape import layout_of
 
 # NumPy takes longer to convert a Python 1 than to add it.
 ZERO, ONE, INF = (np.array(number, np.float32) for number in (0, 1, np.inf))
@@ -31,7 +33,10 @@ tanh.rule("x", "g · (1 - out²)", lambda g, out: g * (ONE - out * out))
 
 @op
 def relu(x: Array) -> Value:
-    return x.clip(ZERO, INF) if x.dtype.kind == "f" else np.maximum(x, 0)  # clip is 4× faster
+    if x.dtype.kind != "f":
+        return np.maximum(x, 0)
+    # For floats, clip is four times faster than maximum.
+    return in_blocks(lambda out, x: x.clip(ZERO, INF, out), np.empty_like(x, order=layout_of(x)), x)
 
 
 relu.rule("x", "g where x > 0, else 0", lambda g, out: keep(g, out != 0))
@@ -43,22 +48,30 @@ def _below_top(x: Array, axes: Axes) -> Value:
 
 
 @op
+@blockwise
 def softmax(x: Array, axes: Axes) -> Value:
-    out = np.exp(_below_top(x, axes))
+    # Finding each row's top is slow, and needless if no row can overflow or vanish as it is.
+    is_tame = x.size and axes and x.max() < 40 and x.take(0, axes[0]).min() > -40
+    out = np.exp(x if is_tame else _below_top(x, axes), order="C")
     out /= add_up(out, axes, True)
     return out
 
 
 softmax.rule(
-    "x", "out · (g - Σ g · out)", lambda g, out, axes: out * (g - sum(g * out, axes, True))
+    "x",
+    "out · (g - Σ g · out)",
+    blockwise(lambda g, out, axes: out * (g - sum(g * out, axes, True))),
 )
 
 
 @op
+@blockwise
 def log_softmax(x: Array, axes: Axes) -> Value:
     out = _below_top(x, axes)
     out -= np.log(add_up(np.exp(out), axes, True))
     return out
 
 
-log_softmax.rule("x", "g - exp(out) · Σ g", lambda g, out, axes: g - exp(out) * sum(g, axes, True))
+log_softmax.rule(
+    "x", "g - exp(out) · Σ g", blockwise(lambda g, out, axes: g - exp(out) * sum(g, axes, True))
+)

@@ -93,7 +93,7 @@ def power(x: Array, n: float) -> Value:
 def _power_gradient(g: Value, x: Value, n: float) -> Value:
     if n == 0:  # the formula would give 0 · inf at x = 0
         return keep(g, np.False_)
-    return g * (n * (x if n == 2 else power(x, n - 1)))
+    return g * (n * (x if n == 2 and type(x) is np.ndarray else power(x, n - 1)))
 
 
 power.rule("x", "g · n · xⁿ⁻¹", _power_gradient)

@@ -14,7 +14,7 @@ from ..core.op import op
 from ..core.threads import in_parallel
 from .windows import Window, channels_last, new_images
 
-CACHED = 1 << 18  # floats in the windows of the images that are handled at once
+CACHED = 1 << 19  # floats in the windows of the images that are handled at once
 
 
 def _batches(count: int, window: Window, channels: int) -> list[slice]:
@@ -23,15 +23,17 @@ def _batches(count: int, window: Window, channels: int) -> list[slice]:
 
 def _window_rows(x: Array, window: Window, groups: int) -> Array:
     """For each group of channels, a matrix with one row for each window."""
-    patches = window.patches(window.pad(channels_last(x), 0))
+    rows, is_planar = len(x) * math.prod(window.stops), _is_planar(x.shape[1] // groups, window)
+    patches = window.patches(window.pad(channels_last(x), 0, is_planar))
     patches = patches.reshape(*patches.shape[:5], groups, -1)
-    rows = len(x) * math.prod(window.stops)
-    # Copying is quick in long runs: along a window's row or, with few channels, along the image's.
-    if window.kernel[1] * patches.shape[-1] >= min(window.stops[1], 16):
-        return np.ascontiguousarray(patches.transpose(5, 0, 1, 2, 3, 4, 6)).reshape(
-            groups, rows, -1
-        )
-    return np.ascontiguousarray(patches.transpose(5, 3, 4, 6, 0, 1, 2)).reshape(groups, -1, rows).mT
+    if is_planar:
+        return patches.transpose(5, 3, 4, 6, 0, 1, 2).copy().reshape(groups, -1, rows).mT
+    return np.ascontiguousarray(patches.transpose(5, 0, 1, 2, 3, 4, 6)).reshape(groups, rows, -1)
+
+
+def _is_planar(channels: int, window: Window) -> bool:
+    """NumPy is quick on long runs. With few channels, a row of one channel is the longest."""
+    return channels < min(window.stops[1], 8)
 
 
 def _pixel_rows(images: Array, groups: int) -> Array:
@@ -68,13 +70,19 @@ def conv_transpose(y: Array, weight: Array, window: Window, groups: int) -> Valu
     channels = groups * weight.shape[1]
     out = new_images(len(y), channels, window.image, y.dtype)
     matrices = np.ascontiguousarray(_by_group(weight, groups).transpose(3, 0, 1, 2))
+    is_planar = _is_planar(weight.shape[1], window)
 
     def compute(batch: slice) -> None:
         pixels = _pixel_rows(y[batch], groups)
-        padded = np.zeros((len(y[batch]), *window.padded_size(), channels), y.dtype)
-        for tap, matrix in zip(window.taps(padded), matrices, strict=True):
-            tap += (pixels @ matrix).swapaxes(0, 1).reshape(tap.shape)
-        channels_last(out[batch])[...] = window.inside(padded)
+        shape = (len(y[batch]), *window.stops, channels)
+        terms: Value
+        if is_planar:
+            planes = matrices.transpose(1, 0, 3, 2).reshape(groups, -1, pixels.shape[2]) @ pixels.mT
+            planes = planes.reshape(groups, len(matrices), weight.shape[1], -1)
+            terms = planes.transpose(1, 3, 0, 2).reshape(len(matrices), *shape)
+        else:
+            terms = ((pixels @ matrix).swapaxes(0, 1).reshape(shape) for matrix in matrices)
+        window.add_taps(channels_last(out[batch]), terms, is_planar)
 
     in_parallel(compute, _batches(len(y), window, channels))
     return out

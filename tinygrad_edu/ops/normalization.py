@@ -4,50 +4,56 @@
 one rule is the whole derivative, through that statistic too, so it gets no gradient from them.
 """
 
-from ..core.arrays import Array, Axes, Shape, Value
+import operator
+
+from ..core.arrays import Array, Axes, Value
+from ..core.blocks import blockwise
 from ..core.op import op
-from ..core.summation import add_up
 from .elementary import rsqrt
 from .reductions import count, mean
+
+
+_minus, _times = blockwise(operator.sub), blockwise(operator.mul)
 
 
 @op
 def center(x: Array, average: Array, axes: Axes) -> Value:
     """x - mean(x)"""
-    return x - average
+    return _minus(x, average)
 
 
-center.rule("x", "g - mean(g)", lambda g, axes: g - mean(g, axes, True))
+center.rule("x", "g - mean(g)", lambda g, axes: _minus(g, mean(g, axes, True)))
 
 
 @op
 def mean_square(x: Array, axes: Axes) -> Value:
-    return add_up(x * x, axes, True) / count(x.shape, axes)
+    return mean(_times(x, x), axes, True)
 
 
-def _mean_square_gradient(g: Value, x: Value, shape: Shape, axes: Axes) -> Value:
-    return g * 2 / count(shape, axes) * x
-
-
-mean_square.rule("x", "g · 2x / n", _mean_square_gradient)
+mean_square.rule("x", "g · 2x / n", lambda g, x, shape, axes: g * 2 / count(shape, axes) * x)
 
 
 @op
 def rescale(x: Array, variance: Array, eps: float, axes: Axes) -> Value:
     """x / √(mean(x²) + eps)"""
-    return x * rsqrt(variance + eps)
+    return _times(x, rsqrt(variance + eps))
 
 
-rescale.rule(
-    "x",
-    "(g - out · mean(g · out)) / √(variance + eps)",
-    lambda g, out, variance, eps, axes: (
-        (g - out * mean(g * out, axes, True)) * rsqrt(variance + eps)
-    ),
-)
+def _rescale_gradient(g: Value, out: Value, variance: Value, eps: float, axes: Axes) -> Value:
+    return _across(g, out, mean(_times(g, out), axes, True), rsqrt(variance + eps))
+
+
+@blockwise
+def _across(g: Value, out: Value, along: Value, scale: Value) -> Value:
+    """Stretching x leaves out as it is, so the part of g that lies along out is dropped."""
+    return (g - out * along) * scale
+
+
+rescale.rule("x", "(g - out · mean(g · out)) / √(variance + eps)", _rescale_gradient)
 
 
 @op
+@blockwise
 def scale_shift(x: Array, weight: Array, bias: Array) -> Value:
     """x · weight + bias"""
     out = x * weight
@@ -55,6 +61,6 @@ def scale_shift(x: Array, weight: Array, bias: Array) -> Value:
     return out
 
 
-scale_shift.rule("x", "g · weight", lambda g, weight: g * weight)
-scale_shift.rule("weight", "g · x", lambda g, x: g * x)
+scale_shift.rule("x", "g · weight", lambda g, weight: _times(g, weight))
+scale_shift.rule("weight", "g · x", lambda g, x: _times(g, x))
 scale_shift.rule("bias", "g", lambda g: g)

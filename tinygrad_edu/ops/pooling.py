@@ -1,12 +1,11 @@
 """Pooling. `window_sum` and `window_spread` are each other's derivative.
 
-Both may be limited to `chosen` cells: a mask with the axes image, kernel cell, stop row, stop
+Both may be limited to `chosen` cells: a mask with the axes kernel cell, image, stop row, stop
 column and channel.
 """
 
-import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -18,72 +17,72 @@ from .selection import keep
 from .windows import Window, channels_last, new_images
 
 
-def _in_batches(compute: Callable[[slice], Value], out: Array, images: Array) -> Array:
-    """Fill `out` from a few images at a time, which stay in the cache."""
+def _in_batches(compute: Callable[[slice], None], images: Array) -> None:
+    """A few images at a time, which stay in the cache."""
+    in_parallel(compute, spans(len(images), 4 * BLOCK // max(math.prod(images.shape[1:]), 1)))
 
-    def fill(batch: slice) -> None:
-        out[batch] = compute(batch)
 
-    in_parallel(fill, spans(len(images), 4 * BLOCK // max(math.prod(images.shape[1:]), 1)))
-    return out
+def _combined(combine: np.ufunc, terms: Iterator[Array], out: Array) -> None:
+    out[...] = next(terms)
+    for term in terms:
+        combine(out, term, out=out)
 
 
 @op
 def max_pool(x: Array, window: Window) -> Value:
-    def compute(batch: slice) -> Value:
-        taps = window.taps(window.pad(channels_last(x[batch]), -np.inf))
-        return functools.reduce(np.maximum, taps)
-
     out = new_images(len(x), x.shape[1], window.stops, x.dtype)
-    _in_batches(compute, channels_last(out), x)
+
+    def compute(batch: slice) -> None:
+        taps = window.taps(window.pad(channels_last(x[batch]), -np.inf))
+        _combined(np.maximum, taps, channels_last(out[batch]))
+
+    _in_batches(compute, x)
     return out
 
 
 @op
 def first_maxima(x: Array, out: Array, window: Window) -> Value:
     """In each window, choose the first cell that holds the maximum."""
+    chosen = np.empty((math.prod(window.kernel), len(x), *window.stops, x.shape[1]), bool)
 
-    def compute(batch: slice) -> Value:
+    def compute(batch: slice) -> None:
         top = channels_last(out[batch])
-        has_nan = np.isnan(top).any()
-        taken, cells = np.zeros(top.shape, bool), []
-        never_top = -np.inf if has_nan else np.nan
-        for tap in window.taps(window.pad(channels_last(x[batch]), never_top)):
+        has_nan, taken = np.isnan(top).any(), np.zeros(top.shape, bool)
+        padded = window.pad(channels_last(x[batch]), -np.inf if has_nan else np.nan)  # never top
+        for tap, cell in zip(window.taps(padded), chosen[:, batch], strict=True):
             is_top = (tap == top) | (tap != tap) if has_nan else tap == top
-            cells.append(is_top > taken)
+            np.greater(is_top, taken, cell)
             taken |= is_top
-        return np.stack(cells, 1)
 
-    chosen = np.empty((len(x), math.prod(window.kernel), *window.stops, x.shape[1]), bool)
-    return _in_batches(compute, chosen, x)
+    _in_batches(compute, x)
+    return chosen
 
 
 @op
 def window_sum(x: Array, chosen: Array | None, window: Window) -> Value:
     """The sum of each window."""
-
-    def compute(batch: slice) -> Value:
-        taps = enumerate(window.taps(window.pad(channels_last(x[batch]), 0)))
-        return sum(tap if chosen is None else keep(tap, chosen[batch, i]) for i, tap in taps)
-
     out = new_images(len(x), x.shape[1], window.stops, x.dtype)
-    _in_batches(compute, channels_last(out), x)
+
+    def compute(batch: slice) -> None:
+        taps = window.taps(window.pad(channels_last(x[batch]), 0))
+        terms = taps if chosen is None else map(keep, taps, chosen[:, batch])
+        _combined(np.add, terms, channels_last(out[batch]))
+
+    _in_batches(compute, x)
     return out
 
 
 @op
 def window_spread(y: Array, chosen: Array | None, window: Window) -> Value:
     """Add each pixel of y to the cells of the window that it stands for."""
-
-    def compute(batch: slice) -> Value:
-        pixels = np.ascontiguousarray(channels_last(y[batch]))
-        padded = np.zeros((len(pixels), *window.padded_size(), y.shape[1]), y.dtype)
-        for i, tap in enumerate(window.taps(padded)):
-            tap += pixels if chosen is None else keep(pixels, chosen[batch, i])
-        return window.inside(padded)
-
     out = new_images(len(y), y.shape[1], window.image, y.dtype)
-    _in_batches(compute, channels_last(out), out)
+
+    def compute(batch: slice) -> None:
+        copies = [np.ascontiguousarray(channels_last(y[batch]))] * math.prod(window.kernel)
+        terms = copies if chosen is None else map(keep, copies, chosen[:, batch])
+        window.add_taps(channels_last(out[batch]), terms)
+
+    _in_batches(compute, out)
     return out
 
 

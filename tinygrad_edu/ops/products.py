@@ -5,8 +5,8 @@ import math
 from numpy import ndarray
 
 from ..core.arrays import Array, Value
-from ..core.blocks import TINY, shared_product
 from ..core.op import op
+from ..core.products import TINY, shared_product
 
 
 def _product(a: Value, b: Value) -> Value:

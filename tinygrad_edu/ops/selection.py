@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..core.arrays import Array, Value
+from ..core.blocks import in_blocks
 from ..core.dtypes import NumpyType
 from ..core.op import op
 from .shape import layout_of
@@ -38,8 +39,8 @@ def keep(x: Array, mask: Array) -> Value:
     `x * mask` would turn an inf that is masked out into NaN, and `np.where` is ten times slower.
     So multiply the bits of each float, as an integer, by 1 or 0.
     """
-    out = _empty_for(x.dtype, x, mask)
-    np.multiply(_bits(x), mask, out=_bits(out))
+    out = _empty_for(x.dtype, mask, x)  # a gradient takes on the layout of the saved value
+    in_blocks(lambda out, x, mask: np.multiply(x, mask, out), _bits(out), _bits(x), mask)
     return out
 
 

@@ -4,8 +4,9 @@ Shapes are PyTorch's: batch, channels, height, width. In memory the channels com
 the pixels under one row of a window are one run of floats.
 """
 
+import functools
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -24,6 +25,7 @@ class Window(NamedTuple):
     image: Pair  # the size of what it slides over
     stops: Pair  # the places where it stops, which is the size of the result
 
+    @functools.lru_cache(maxsize=64)  # noqa: B019 (a window is only a few numbers)
     def padded_size(self) -> Pair:
         return tuple(
             max(padding + size, (stops - 1) * stride + (kernel - 1) * dilation + 1)
@@ -35,19 +37,39 @@ class Window(NamedTuple):
         (top, left), (height, width) = self.padding, self.image
         return padded[:, top : top + height, left : left + width]
 
-    def pad(self, images: Array, fill: float) -> Array:
-        if self.padded_size() == self.image:
-            return np.ascontiguousarray(images)
-        padded = np.full((len(images), *self.padded_size(), images.shape[3]), fill, images.dtype)
+    def _blank(self, images: Array, fill: float, is_planar: bool) -> Array:
+        """Room for the padded images. Planar memory has each channel by itself."""
+        count, size, channels = len(images), self.padded_size(), images.shape[3]
+        if is_planar:
+            return channels_last(np.full((count, channels, *size), fill, images.dtype))
+        return np.full((count, *size, channels), fill, images.dtype)
+
+    def pad(self, images: Array, fill: float, is_planar: bool = False) -> Array:
+        in_memory = images.transpose(0, 3, 1, 2) if is_planar else images
+        if self.padded_size() == self.image and in_memory.flags.c_contiguous:
+            return images
+        padded = self._blank(images, fill, is_planar)
         self.inside(padded)[...] = images
         return padded
+
+    def add_taps(self, images: Array, terms: Iterable[Array], is_planar: bool = False) -> None:
+        """Set `images` to the sum of a term for each of the `taps`."""
+        if self.padded_size() == self.image and not is_planar:
+            (padded := images).fill(0)
+        else:
+            padded = self._blank(images, 0, is_planar)
+        for tap, term in zip(self.taps(padded), terms, strict=True):
+            tap += term
+        if padded is not images:
+            images[...] = self.inside(padded)
 
     def patches(self, padded: Array) -> Array:
         """A view by image, stop row, stop column, kernel row, kernel column and channel."""
         image, row, column, channel = padded.strides
-        steps = [a * b for a, b in zip((row, column) * 2, self.stride + self.dilation, strict=True)]
+        (down, across), (apart_down, apart_across) = self.stride, self.dilation
+        steps = (row * down, column * across, row * apart_down, column * apart_across)
         shape = (len(padded), *self.stops, *self.kernel, padded.shape[3])
-        return np.ndarray(shape, padded.dtype, padded.data, 0, (image, *steps, channel))
+        return np.ndarray(shape, padded.dtype, padded.ravel("K").data, 0, (image, *steps, channel))
 
     def taps(self, padded: Array) -> Iterator[Array]:
         """For each cell of the kernel, a view of the pixel under it at every stop."""

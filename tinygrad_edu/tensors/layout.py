@@ -1,9 +1,8 @@
 """Where a tensor's elements lie in memory.
 
 Images are fastest with their channels last in memory, and users must not be able to tell.
-
-Convolution and pooling return that layout, and pointwise ops keep it. Just before such a tensor
-first shares its memory, it moves to row-major order, which is where PyTorch would have had it.
+Convolution and pooling return that layout and mark it as packed, and pointwise ops keep both. Just
+before a packed tensor first shares its memory, it moves to row-major order, as PyTorch has it.
 """
 
 import numpy as np
@@ -14,20 +13,18 @@ from ..core.tracked import Tracked
 from ..ops import Key
 
 
+def mark_packed(images: Tracked, source: Tracked) -> None:
+    """If the user put the source's channels last, PyTorch's result has them last too."""
+    given = source._array
+    is_users = given.transpose(0, 2, 3, 1).flags.c_contiguous and not given.flags.c_contiguous
+    images._is_packed = source._is_packed or not is_users
+
+
 def settle(tensor: Tracked) -> Array:
     """The tensor's array, fit to be shared."""
-    array = tensor._array
-    owns_images = array.ndim == 4 and array.base is None and not array.flags.c_contiguous
-    if owns_images and array.transpose(0, 2, 3, 1).flags.c_contiguous:
-        array = tensor._array = array.copy("C")
-        vars(tensor)["_moved"] = True
-    return array
-
-
-def was_moved(tensor: Tracked) -> bool:
-    """Whether this tensor, or its base, was settled. If the user had put its channels last, by
-    computing on a permuted tensor, PyTorch could view it in ways that now need a copy."""
-    return "_moved" in vars(tensor if tensor._base is None else tensor._base)
+    if tensor._is_packed:
+        tensor._array, tensor._is_packed = np.asarray(tensor._array, order="C"), False
+    return tensor._array
 
 
 def is_reshape(view: Array, base: Array) -> bool:

@@ -89,8 +89,7 @@ def check_writable(target: Tensor) -> None:
     if not array_of(target).flags.writeable:
         raise RuntimeError(
             "cannot write to this tensor: it is expanded, so that several elements share one "
-            "place in memory, or a view() of it needed a copy, or its memory is read-only. "
-            "Write to a clone() of it"
+            "place in memory, or its memory is read-only. Write to a clone() of it"
         )
     if not mode.enabled:
         return

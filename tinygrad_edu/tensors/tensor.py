@@ -336,7 +336,7 @@ class Tensor(Methods, Operators, InPlace, Differentiable):
         state = {
             name: value
             for name, value in vars(self).items()
-            if name not in ("_leaf", "_moved", "_spent")
+            if name not in ("_leaf", "_is_packed", "_spent")
         }
         return state | {"_array": self.detach()._array, "requires_grad": self.requires_grad}
 

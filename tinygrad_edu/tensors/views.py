@@ -11,7 +11,6 @@ from .. import ops
 from ..core.arrays import Shape
 from .dims import Dims, OutOfRangeError, Sizes, axes_of, axis_of, numpy_names, shape_of
 from .indexing import ALL
-from .layout import was_moved
 from .mutation import view_by
 from .operands import array_of
 
@@ -43,10 +42,7 @@ def reshape(input: Tensor, *sizes: Sizes, shape: Sequence[int] | None = None) ->
 def view(input: Tensor, *sizes: Sizes, size: Sequence[int] | None = None) -> Tensor:
     """Like `reshape`, but always on the same memory."""
     result = _reshaped(input, shape_of(sizes, size))
-    if result._base is None and was_moved(input):  # no write may tell this copy from a view
-        for tensor in (result, input, input if input._base is None else input._base):
-            tensor._array.flags.writeable = False
-    elif result._base is None and result._array.size:
+    if result._base is None and result._array.size:
         raise RuntimeError(
             f"view cannot show a tensor of shape {input._array.shape} as {result._array.shape}: "
             "its elements are not in that order in memory. Use reshape, which copies if it must"

@@ -6,7 +6,7 @@ from ...tensors.operands import array_of, require_float
 from ...tensors.tensor import Tensor
 from .checks import require_same_dtype
 from .padding import pad
-from .sliding import Size, batched, per_dimension, window_over
+from .sliding import Size, as_given, batched, per_dimension, window_over
 
 
 def _checked(
@@ -68,8 +68,8 @@ def _convolve(
         layer, x._array.shape[2:], weight._array.shape[2:], stride, margin, dilation
     )
     out = ops.conv(x, weight, None if bias is None else bias.view(-1, 1, 1), window, groups)
-    out = out.squeeze(2) if dims == 1 else out
-    return out if input.ndim == dims + 2 else out.squeeze(0)
+    out = as_given(out, x, input.ndim == dims + 2)
+    return out.squeeze(-2).contiguous() if dims == 1 else out
 
 
 def conv1d(
@@ -129,4 +129,4 @@ def conv_transpose2d(
     window = Window(kernel, stride, padding, dilation, tuple(image), stops)
     out = ops.conv_transpose(x, weight, window, groups)
     out = out if bias is None else out + bias.view(-1, 1, 1)
-    return out if x is input else out.squeeze(0)
+    return as_given(out, x, x is input)

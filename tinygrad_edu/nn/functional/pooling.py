@@ -8,7 +8,7 @@ from ... import ops
 from ...ops.windows import Window
 from ...tensors.operands import require_float
 from ...tensors.tensor import Tensor
-from .sliding import Size, batched, per_dimension, window_over
+from .sliding import Size, as_given, batched, per_dimension, window_over
 
 
 def _window(
@@ -49,7 +49,7 @@ def max_pool2d(
     out = ops.max_pool(
         x, _window("MaxPool2d", x, kernel_size, stride, padding, dilation, ceil_mode)
     )
-    return out if x is input else out.squeeze(0)
+    return as_given(out, x, x is input)
 
 
 def avg_pool2d(
@@ -73,7 +73,7 @@ def avg_pool2d(
     cells = np.outer(*lengths).astype(x._array.dtype)
     divisor = divisor_override or (cells.item(0) if cells.min() == cells.max() else cells)
     out = ops.window_sum(x, None, window) / divisor
-    return out if x is input else out.squeeze(0)
+    return as_given(out, x, x is input)
 
 
 def adaptive_avg_pool2d(input: Tensor, output_size: int | Sequence[int | None]) -> Tensor:

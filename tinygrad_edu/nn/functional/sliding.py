@@ -5,6 +5,7 @@ from typing import TypeAlias
 
 from ...ops.windows import Pair, Window
 from ...tensors.dims import shape_of
+from ...tensors.layout import mark_packed
 from ...tensors.operands import array_of
 from ...tensors.tensor import Tensor
 
@@ -28,6 +29,12 @@ def batched(layer: str, input: Tensor, dims: int = 2) -> Tensor:
             f"{tuple(input.shape)}. For one channel, use x.unsqueeze(1)"
         )
     return input if input.ndim == dims + 2 else input.unsqueeze(0)
+
+
+def as_given(out: Tensor, x: Tensor, had_batch: bool) -> Tensor:
+    """The result of an op on the images x, without the batch dimension if the user gave none."""
+    mark_packed(out, x)
+    return out if had_batch else out.squeeze(0)
 
 
 def window_over(
