@@ -7,6 +7,7 @@ Gradients are bare arrays, for speed. With `create_graph` they are Tensors inste
 then record a graph of their own, which can be differentiated again.
 """
 
+import operator
 from collections.abc import Callable, Collection, Sequence
 from heapq import heappop, heappush
 from typing import Any, TypeAlias
@@ -45,7 +46,7 @@ def backpropagate(
     for node in totals:
         if node.op is not None:
             heappush(queue, (-node.time, node))
-    editable: set[Node] = set()  # whose total is known to share its memory with nothing
+    private: set[Node] = set()  # whose total is known to share its memory with nothing
     retained = {}
 
     while queue:
@@ -54,67 +55,54 @@ def backpropagate(
         if node.hooks:
             g = _call_hooks(node, g, wrap)
         if node.owner if targets is None else node in targets:
-            retained[node] = _copy(g)
+            retained[node] = copy_of(g)
         edges = node.edges if useful is None else useful.get(node, ())
         if edges is None:
             raise RuntimeError(_USED_GRAPH.format(op=node.op))
         if memory.latest_write > node.time:
             _check_unchanged(node, edges)
 
-        holds_arrays = False
         for parent, rule, saved in edges:
+            if rule.holds_arrays and not retain_graph:
+                node.edges = None  # frees what the rules saved, once this loop is done with it
             if create_graph:
                 saved = _with_history(node, rule, saved, wrap)
-            total = totals.get(parent)
-            is_first = total is None
+            is_first = parent not in totals
 
             # The chain rule: this input's share of g.
             if rule.edits is None:
                 share = rule.derivative(g, *saved)
             elif rule.edits == "g":
-                share = rule.derivative(g if node in editable and g.ndim else _copy(g), *saved)
-                if is_first:
-                    editable.add(parent)
+                share = rule.derivative(_editable(g, node, private), *saved)
             else:
-                if total is None:
-                    total = np.zeros(parent.shape, parent.dtype)
-                    total = wrap(total) if create_graph else total
-                elif parent not in editable or not total.ndim:
-                    total = _copy(total)
-                share, total = rule.derivative(g, total, *saved), None
-                editable.add(parent)
+                total = (
+                    zeros_for(parent, g)
+                    if is_first
+                    else _editable(totals.pop(parent), parent, private)
+                )
+                share = rule.derivative(g, total, *saved)
             if share is None:  # a user's Function may give none
                 continue
             if share.shape != parent.shape or share.dtype is not parent.dtype:
                 share = fit(share, parent)
 
-            # A value that was used twice gets the sum of both shares.
-            if total is not None:
-                if parent in editable and not create_graph:
-                    total += share
-                else:
-                    total = total + share
-                    editable.add(parent)
-                totals[parent] = total
-            elif parent.op is not None:
-                totals[parent] = share
-                if is_first:
-                    heappush(queue, (-parent.time, parent))
-            elif rule.edits is None and (create_graph or share is g or share.base is not None):
-                totals[parent] = _copy(share)  # it will be a `.grad`, which owns its memory
-            else:
-                totals[parent] = share
-            if rule.holds_arrays:
-                holds_arrays = True
-
-        if holds_arrays and not retain_graph:
-            node.edges, node.inputs = None, ()
+            if parent in totals:  # a value that was used twice gets the sum of both shares
+                share = _sum(totals[parent], share, in_place=parent in private and not create_graph)
+                private.add(parent)
+            elif rule.edits:
+                private.add(parent)
+            elif parent.op is None and (create_graph or share is g or share.base is not None):
+                share = copy_of(share)  # it will be a `.grad`, which owns its memory
+            totals[parent] = share
+            if is_first and parent.op is not None:
+                heappush(queue, (-parent.time, parent))
+        if node.edges is None:
+            node.inputs = ()
 
     for leaf in totals:
         if leaf.hooks:
             totals[leaf] = _call_hooks(leaf, totals[leaf], wrap)
-    totals.update(retained)
-    return totals
+    return totals | retained if retained else totals
 
 
 def fit(share: Value, node: Node) -> Value:
@@ -137,8 +125,22 @@ def _broadcast_axes(large: Sequence[int], small: Sequence[int]) -> tuple[int, ..
     return tuple([axis for axis, size in enumerate(large) if size != padded[axis]])
 
 
-def _copy(g: Value) -> Value:
+def copy_of(g: Value) -> Value:
     return g.contiguous().clone() if hasattr(g, "clone") else np.array(g, order="C")
+
+
+def _editable(g: Value, node: Node, private: set[Node]) -> Value:
+    return g if node in private and g.ndim else copy_of(g)  # a 0-d sum is a NumPy scalar
+
+
+def _sum(total: Value, share: Value, in_place: bool) -> Value:
+    return operator.iadd(total, share) if in_place else total + share
+
+
+def zeros_for(node: Node, g: Value) -> Value:
+    """A zero gradient for `node`: a Tensor if g is one, else an array."""
+    zeros = np.zeros(node.shape, node.dtype)
+    return g._wrap(zeros) if isinstance(g, Tracked) else zeros
 
 
 def _check_unchanged(node: Node, edges: Sequence[Edge]) -> None:
@@ -160,13 +162,13 @@ def _with_history(node: Node, rule: Rule, saved: Sequence[Value], wrap: Wrap) ->
 def _call_hooks(node: Node, g: Value, wrap: Wrap) -> Value:
     """A hook may keep or change what it gets and what it returns, so both are copies."""
     is_tensor: bool = isinstance(g, Tracked)
-    tensor = _copy(g) if is_tensor else wrap(_copy(g))
+    tensor = copy_of(g) if is_tensor else wrap(copy_of(g))
     for hook in list((node.hooks or {}).values()):
         if (result := hook(tensor)) is not None:
             if not isinstance(result, Tracked) or result._array.shape != node.shape:
                 raise RuntimeError(f"a hook must return None or a tensor of shape {node.shape}")
             tensor = result
-    return _copy(fit(tensor if is_tensor else tensor._array, node))
+    return copy_of(fit(tensor if is_tensor else tensor._array, node))
 
 
 def _leading_to(

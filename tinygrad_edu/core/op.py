@@ -17,6 +17,10 @@ from .watching import notify, watchers
 T = TypeVar("T", bound=Tracked)
 
 
+class ShapeError(RuntimeError):
+    """An op cannot work on arguments of these shapes or types."""
+
+
 class Op(Protocol):
     """What `op` returns."""
 
@@ -87,7 +91,7 @@ def recorded(name: str, forward: Callable[..., Value], rules: list[Rule]) -> Cal
         try:
             out = quiet().run(forward, *values)
         except (ValueError, TypeError) as error:
-            raise RuntimeError(_explain(name, values, error)) from None
+            raise ShapeError(_explain(name, values, error)) from None
         if type(out) is not ndarray:
             out = np.asarray(out)  # NumPy gives a scalar for a 0-d result
 
@@ -102,8 +106,8 @@ def recorded(name: str, forward: Callable[..., Value], rules: list[Rule]) -> Cal
             if edges:
                 node = Node(name, out.shape, out.dtype, edges, inputs)
         result = tensor._wrap(out, node)
-        if out.ndim > 3 and any(getattr(arg, "_is_packed", False) for arg in args):
-            result._is_packed = True  # NumPy passes a layout on
+        if out.ndim > 3:  # NumPy passes a layout on
+            result._is_packed = any(getattr(arg, "_is_packed", False) for arg in args)
         if watchers:
             notify(name, rules, args, result)
         return result

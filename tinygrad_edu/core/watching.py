@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .arrays import Array, Value
-from .backward import fit
+from .backward import copy_of, fit, zeros_for
 from .node import Node
 from .rule import Rule
 from .tracked import Tracked
@@ -60,12 +60,10 @@ def watch_rules(node: Node, watcher: RuleWatcher) -> None:
 def _watched(rule: Rule, parent: Node, watcher: RuleWatcher) -> Rule:
     def derivative(g: Value, *saved: Value) -> Value:
         # A rule that works in place gets something fresh, so that its own share can be seen.
-        is_tensor: bool = isinstance(g, Tracked)
         if rule.edits == "total":
-            zeros = np.zeros(parent.shape, parent.dtype)
-            share = rule.derivative(g, g._wrap(zeros) if is_tensor else zeros, *saved)
+            share = rule.derivative(g, zeros_for(parent, g), *saved)
         elif rule.edits == "g":
-            share = rule.derivative(g.clone() if is_tensor else np.array(g), *saved)
+            share = rule.derivative(copy_of(g), *saved)
         else:
             share = rule.derivative(g, *saved)
         seen = as_array(share)

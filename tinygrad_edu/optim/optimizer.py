@@ -87,7 +87,7 @@ class Optimizer:
             work, arrays = [], []
             for p in group["params"]:
                 if (g := p._grad) is not None:
-                    work.append((p._array, g._array if isinstance(g, Tensor) else g, self.state[p]))
+                    work.append((p._array, g if type(g) is np.ndarray else g._array, self.state[p]))
                     arrays.append(p._array)
                     if first is None:
                         _spend(first := p, work[0][1])

@@ -37,8 +37,9 @@ class SGD(Optimizer):
 
     def _update(self, work: Work, group: Group) -> None:
         lr, momentum = float(group["lr"]), group["momentum"]
+        is_plain = not (group["maximize"] or group["weight_decay"])
         for p, g, state in work:
-            g = descent(p, g, group)
+            g = g if is_plain else descent(p, g, group)
             if momentum:
                 damped = group["dampening"] and "momentum_buffer" in state  # not the first step
                 velocity = remembered(state, "momentum_buffer", p)

@@ -3,6 +3,7 @@
 import math
 
 from ... import ops
+from ...core.op import ShapeError
 from ...tensors.tensor import Tensor
 from .checks import require_same_dtype
 
@@ -13,7 +14,7 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         w = weight._array
         if input._array.dtype is w.dtype and w.ndim == 2:
             return ops.linear(input, weight, bias)
-    except (AttributeError, RuntimeError):
+    except (AttributeError, ShapeError):  # a layer is quickest if it looks for mistakes only now
         pass
     _check(input, weight, bias)
     product = input @ weight.t()  # a weight or bias of an unusual shape
