@@ -198,6 +198,7 @@ def test_a_loop_over_rows_is_not_quadratic(allocated, monkeypatch, loop, create_
         assert len(seen) >= rows
         return allocated() - before
 
+    cost(120)  # fills Python's free lists, which would count against the first measurement
     assert cost(120) < 5 * cost(30)
 
 

@@ -99,13 +99,14 @@ def test_a_bad_file_is_named_with_its_cause_before_memory_is_spent(name, tmp_pat
     data, cause = BAD[name]
     tg.load(io.BytesIO(GOOD))  # imports
     (tmp_path / "bad.pt").write_bytes(data)
-    tracemalloc.start()
-    try:
-        with pytest.raises(RuntimeError, match=rf"cannot load .*bad\.pt: .*{cause}"):
-            tg.load(tmp_path / "bad.pt")
-        assert tracemalloc.get_traced_memory()[1] < 1e6
-    finally:
-        tracemalloc.stop()
+    with open(tmp_path / "bad.pt", "rb") as file:  # its buffer's size depends on the Python
+        tracemalloc.start()
+        try:
+            with pytest.raises(RuntimeError, match=rf"cannot load .*bad\.pt: .*{cause}"):
+                tg.load(file)
+            assert tracemalloc.get_traced_memory()[1] < 1e6
+        finally:
+            tracemalloc.stop()
 
 
 def test_code_is_never_run(tmp_path):
