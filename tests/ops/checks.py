@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from ops.cases import CASES, MODULES
 
 import tinygrad_edu as tg
-from tinygrad_edu.autograd import grad, gradcheck, gradgradcheck
+from tinygrad_edu.autograd import GradcheckError, grad, gradcheck, gradgradcheck
 
 
 def for_examples(name, check, share=1):
@@ -33,7 +33,8 @@ def check_first_and_second_order(example):
     assert gradgradcheck(*example)
     # gradcheck saw the rules on arrays and gradgradcheck saw them on Tensors. They must be one.
     for plain, recorded in zip(gradients(*example, False), gradients(*example), strict=True):
-        assert tg.allclose(plain, recorded, rtol=1e-9, atol=1e-11)
+        if not tg.allclose(plain, recorded, rtol=1e-9, atol=1e-11):
+            raise GradcheckError(f"the gradient is {plain}, but {recorded} with create_graph")
 
 
 def check_third_order(example):
