@@ -8,7 +8,7 @@ import argparse
 import math
 from pathlib import Path
 
-import matplotlib.pyplot as plt
+from matplotlib.figure import Figure
 from tqdm import trange
 
 import tinygrad_edu as tg
@@ -56,13 +56,13 @@ def train(steps):
 
 
 def plot(t, learned, path):
-    figure, axes = plt.subplots(figsize=(7, 3.5), layout="constrained")
+    figure = Figure(figsize=(7, 3.5), layout="constrained")
+    axes = figure.subplots()
     axes.plot(t, exact(t), color="lightgray", linewidth=6, label="exact solution")
     axes.plot(t, learned, label="network")
     axes.set(xlabel="time t", ylabel="position u", title="A damped oscillator, from its equation")
     axes.legend()
     figure.savefig(path, dpi=120)
-    plt.close(figure)
 
 
 def main():

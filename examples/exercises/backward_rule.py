@@ -49,7 +49,7 @@ def check():
         got == [0.6, 0.8],
         "the slopes at a = 3, b = 4",
         f"You gave {got}, but a nudge to a or b moves out by [0.6, 0.8] times as much.\n"
-        "The slope of √u is 1 / (2√u), and here u = a² + b² has a slope of its own.",
+        "The slope of sqrt(u) is 1 / (2 sqrt(u)), and u = a*a + b*b has a slope of its own.",
     )
     got = gradients(10.0)
     expect(
