@@ -7,7 +7,6 @@ Gradients are bare arrays, for speed. With `create_graph` they are Tensors inste
 then record a graph of their own, which can be differentiated again.
 """
 
-import operator
 from collections.abc import Callable, Collection, Sequence
 from heapq import heappop, heappush
 from typing import Any, TypeAlias
@@ -19,8 +18,8 @@ from .arrays import Value
 from .dtypes import BY_NUMPY
 from .node import Edge, Node
 from .rule import OUT, Rule
-from .summation import add_up
 from .tracked import Tracked
+from .tuning.summation import add_up
 
 Wrap: TypeAlias = Callable[..., Any]  # makes a Tensor of an array and a node
 
@@ -86,10 +85,15 @@ def backpropagate(
             if share.shape != parent.shape or share.dtype is not parent.dtype:
                 share = fit(share, parent)
 
-            if parent in totals:  # a value that was used twice gets the sum of both shares
-                share = _sum(totals[parent], share, in_place=parent in private and not create_graph)
-                private.add(parent)
-            elif rule.edits:
+            # A value that was used twice gets the sum of both shares.
+            if parent in totals:
+                if parent in private and not create_graph:
+                    totals[parent] += share
+                else:
+                    totals[parent] = totals[parent] + share
+                    private.add(parent)
+                continue
+            if rule.edits:
                 private.add(parent)
             elif parent.op is None and (create_graph or share is g or share.base is not None):
                 share = copy_of(share)  # it will be a `.grad`, which owns its memory
@@ -131,10 +135,6 @@ def copy_of(g: Value) -> Value:
 
 def _editable(g: Value, node: Node, private: set[Node]) -> Value:
     return g if node in private and g.ndim else copy_of(g)  # a 0-d sum is a NumPy scalar
-
-
-def _sum(total: Value, share: Value, in_place: bool) -> Value:
-    return operator.iadd(total, share) if in_place else total + share
 
 
 def zeros_for(node: Node, g: Value) -> Value:

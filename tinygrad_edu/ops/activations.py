@@ -3,9 +3,9 @@
 import numpy as np
 
 from ..core.arrays import Array, Axes, Value
-from ..core.blocks import blockwise, in_blocks
 from ..core.op import op
-from ..core.summation import add_up
+from ..core.tuning.blocks import blockwise, in_blocks
+from ..core.tuning.summation import add_up
 from .elementary import exp
 from .reductions import largest, sum
 from .selection import keep

@@ -9,9 +9,9 @@ import math
 import numpy as np
 
 from ..core.arrays import Array, Value
-from ..core.blocks import spans
 from ..core.op import op
-from ..core.threads import in_parallel
+from ..core.tuning.blocks import spans
+from ..core.tuning.threads import in_parallel
 from .windows import Window, channels_last, new_images
 
 CACHED = 1 << 19  # floats in the windows of the images that are handled at once
@@ -22,24 +22,21 @@ def _batches(count: int, window: Window, channels: int) -> list[slice]:
 
 
 def _window_rows(x: Array, window: Window, groups: int) -> Array:
-    """For each group of channels, a matrix with one row for each window."""
-    rows, is_planar = len(x) * math.prod(window.stops), _is_planar(x.shape[1] // groups, window)
+    """Matrices with one row for each window: for each group of channels, one or more."""
+    # NumPy copies long runs quickly. With few channels, a row of one channel is the longest.
+    is_planar = x.shape[1] // groups < min(window.stops[1], 8)
     patches = window.patches(window.pad(channels_last(x), 0, is_planar))
     patches = patches.reshape(*patches.shape[:5], groups, -1)
+    stops = math.prod(window.stops)
     if is_planar:
-        return patches.transpose(5, 3, 4, 6, 0, 1, 2).copy().reshape(groups, -1, rows).mT
-    return np.ascontiguousarray(patches.transpose(5, 0, 1, 2, 3, 4, 6)).reshape(groups, rows, -1)
+        return patches.transpose(5, 0, 3, 4, 6, 1, 2).copy().reshape(groups, len(x), -1, stops).mT
+    return patches.transpose(5, 0, 1, 2, 3, 4, 6).copy().reshape(groups, 1, len(x) * stops, -1)
 
 
-def _is_planar(channels: int, window: Window) -> bool:
-    """NumPy is quick on long runs. With few channels, a row of one channel is the longest."""
-    return channels < min(window.stops[1], 8)
-
-
-def _pixel_rows(images: Array, groups: int) -> Array:
-    """For each group of channels, a matrix with one row for each pixel."""
-    pixels = np.ascontiguousarray(channels_last(images))
-    return pixels.reshape(-1, groups, images.shape[1] // groups).swapaxes(0, 1)
+def _pixel_rows(pixels: Array, groups: int, matrices: int) -> Array:
+    """The same, with one row for each pixel. The channels are the last axis."""
+    rows = np.ascontiguousarray(pixels).reshape(matrices, -1, groups, pixels.shape[3] // groups)
+    return rows.transpose(2, 0, 1, 3)
 
 
 def _by_group(weight: Array, groups: int) -> Array:
@@ -52,13 +49,14 @@ def conv(x: Array, weight: Array, bias: Array | None, window: Window, groups: in
     """out[n, o, i, j] = bias[o] + Σ weight[o] · (the window of x[n] at stop i, j)"""
     out = new_images(len(x), len(weight), window.stops, x.dtype)
     matrix = np.ascontiguousarray(_by_group(weight, groups).swapaxes(1, 3))
-    matrix = matrix.reshape(groups, -1, matrix.shape[3])
+    matrix = matrix.reshape(groups, 1, -1, matrix.shape[3])
     bias_line = None if bias is None else np.tile(bias.ravel(), window.stops[1])
 
     def compute(batch: slice) -> None:
-        np.matmul(_window_rows(x[batch], window, groups), matrix, _pixel_rows(out[batch], groups))
+        rows, pixels = _window_rows(x[batch], window, groups), channels_last(out[batch])
+        np.matmul(rows, matrix, _pixel_rows(pixels, groups, rows.shape[1]))
         if bias_line is not None:
-            channels_last(out[batch]).reshape(-1, len(bias_line))[...] += bias_line
+            pixels.reshape(-1, len(bias_line))[...] += bias_line
 
     in_parallel(compute, _batches(len(x), window, x.shape[1]))
     return out
@@ -70,19 +68,14 @@ def conv_transpose(y: Array, weight: Array, window: Window, groups: int) -> Valu
     channels = groups * weight.shape[1]
     out = new_images(len(y), channels, window.image, y.dtype)
     matrices = np.ascontiguousarray(_by_group(weight, groups).transpose(3, 0, 1, 2))
-    is_planar = _is_planar(weight.shape[1], window)
 
     def compute(batch: slice) -> None:
-        pixels = _pixel_rows(y[batch], groups)
-        shape = (len(y[batch]), *window.stops, channels)
-        terms: Value
-        if is_planar:
-            planes = matrices.transpose(1, 0, 3, 2).reshape(groups, -1, pixels.shape[2]) @ pixels.mT
-            planes = planes.reshape(groups, len(matrices), weight.shape[1], -1)
-            terms = planes.transpose(1, 3, 0, 2).reshape(len(matrices), *shape)
-        else:
-            terms = ((pixels @ matrix).swapaxes(0, 1).reshape(shape) for matrix in matrices)
-        window.add_taps(channels_last(out[batch]), terms, is_planar)
+        # The images go side by side, as if they were more channels. That makes the runs long.
+        pixels = _pixel_rows(y[batch].transpose(2, 3, 0, 1), groups, 1)[:, 0]
+        side_by_side = np.empty((1, *window.image, len(y[batch]) * channels), y.dtype)
+        terms = ((pixels @ m).swapaxes(0, 1).reshape(1, *window.stops, -1) for m in matrices)
+        window.add_taps(side_by_side, terms)
+        out[batch] = side_by_side.reshape(*window.image, -1, channels).transpose(2, 3, 0, 1)
 
     in_parallel(compute, _batches(len(y), window, channels))
     return out
@@ -97,8 +90,9 @@ def conv_weights(x: Array, y: Array, window: Window, groups: int) -> Value:
     def compute(some: slice) -> Array:
         total = np.zeros(shape, x.dtype)
         for batch in batches[some]:
-            product = _window_rows(x[batch], window, groups).mT @ _pixel_rows(y[batch], groups)
-            total += product.reshape(shape)
+            rows = _window_rows(x[batch], window, groups)
+            products = rows.mT @ _pixel_rows(channels_last(y[batch]), groups, rows.shape[1])
+            total += products.sum(1).reshape(shape)
         return total
 
     sums = in_parallel(compute, spans(len(batches), -(-len(batches) // 16)))

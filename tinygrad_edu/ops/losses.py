@@ -4,7 +4,7 @@ import numpy as np
 
 from ..core.arrays import Array, Value
 from ..core.op import op
-from ..core.summation import SMALL, add_up
+from ..core.tuning.summation import SMALL, add_up
 from .elementary import log
 from .indexing import Key, add_at
 from .selection import clamp

@@ -7,11 +7,10 @@ one rule is the whole derivative, through that statistic too, so it gets no grad
 import operator
 
 from ..core.arrays import Array, Axes, Value
-from ..core.blocks import blockwise
 from ..core.op import op
+from ..core.tuning.blocks import blockwise
 from .elementary import rsqrt
 from .reductions import count, mean
-
 
 _minus, _times = blockwise(operator.sub), blockwise(operator.mul)
 

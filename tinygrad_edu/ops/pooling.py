@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from ..core.arrays import Array, Value
-from ..core.blocks import BLOCK, spans
 from ..core.op import op
-from ..core.threads import in_parallel
+from ..core.tuning.blocks import BLOCK, spans
+from ..core.tuning.threads import in_parallel
 from .selection import keep
 from .windows import Window, channels_last, new_images
 

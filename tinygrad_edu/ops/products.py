@@ -6,7 +6,7 @@ from numpy import ndarray
 
 from ..core.arrays import Array, Value
 from ..core.op import op
-from ..core.products import TINY, shared_product
+from ..core.tuning.products import TINY, shared_product
 
 
 def _product(a: Value, b: Value) -> Value:

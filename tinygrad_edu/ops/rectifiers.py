@@ -5,42 +5,37 @@ import math
 import numpy as np
 
 from ..core.arrays import Array, Value
-from ..core.blocks import blockwise
 from ..core.op import op
+from ..core.tuning.blocks import blockwise
 from .activations import sigmoid, tanh
 from .approximations import error_function
 from .elementary import exp
 from .selection import keep, where
 
 
-def _above_and_below(x: Value, above: Value, below: Value) -> Value:
-    positive = x > 0
-    return keep(above, positive) + keep(below, ~positive)
-
-
 @op
 @blockwise
 def leaky_relu(x: Array, slope: float) -> Value:
-    return _above_and_below(x, x, x * slope)
+    return where(x > 0, x, x * slope)
 
 
 leaky_relu.rule(
     "x",
     "g where x > 0, else g · slope",
-    blockwise(lambda g, x, slope: _above_and_below(x, g, g * slope)),
+    blockwise(lambda g, x, slope: where(x > 0, g, g * slope)),
 )
 
 
 @op
 @blockwise
 def elu(x: Array, alpha: float) -> Value:
-    return _above_and_below(x, x, alpha * np.expm1(x))
+    return where(x > 0, x, alpha * np.expm1(x))
 
 
 elu.rule(
     "x",
     "g where x > 0, else g · alpha · eˣ",
-    blockwise(lambda g, x, alpha: _above_and_below(x, g, g * alpha * exp(keep(x, ~(x > 0))))),
+    blockwise(lambda g, x, alpha: where(x > 0, g, g * alpha * exp(keep(x, ~(x > 0))))),
 )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.arrays import Array, Axes, Shape, Value
 from ..core.op import op
-from ..core.summation import add_up
+from ..core.tuning.summation import add_up
 from .arithmetic import copy, power
 from .elementary import exp
 from .selection import abs, keep, signum, staircase, where

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from ..core.arrays import Array, Value
-from ..core.blocks import in_blocks
 from ..core.dtypes import NumpyType
 from ..core.op import op
+from ..core.tuning.blocks import in_blocks
 from .shape import layout_of
 
 _INTEGERS = {1: np.int8, 2: np.int16, 4: np.int32, 8: np.int64}  # by their size in bytes

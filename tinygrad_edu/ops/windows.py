@@ -52,12 +52,12 @@ class Window(NamedTuple):
         self.inside(padded)[...] = images
         return padded
 
-    def add_taps(self, images: Array, terms: Iterable[Array], is_planar: bool = False) -> None:
+    def add_taps(self, images: Array, terms: Iterable[Array]) -> None:
         """Set `images` to the sum of a term for each of the `taps`."""
-        if self.padded_size() == self.image and not is_planar:
+        if self.padded_size() == self.image:
             (padded := images).fill(0)
         else:
-            padded = self._blank(images, 0, is_planar)
+            padded = self._blank(images, 0, False)
         for tap, term in zip(self.taps(padded), terms, strict=True):
             tap += term
         if padded is not images:

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.blocks import in_blocks
+from ..core.tuning.blocks import in_blocks
 from .optimizer import Group, Optimizer, Params, Work, count_step, descent, remembered
 
 

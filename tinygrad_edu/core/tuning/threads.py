@@ -13,7 +13,7 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from .arrays import quiet
+from ..arrays import quiet
 
 P = TypeVar("P")
 R = TypeVar("R")

@@ -5,7 +5,7 @@ import os
 
 import numpy as np
 
-from .arrays import Array, Value
+from ..arrays import Array, Value
 from .threads import in_parallel
 
 CORES = os.cpu_count() or 1

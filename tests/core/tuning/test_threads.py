@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import tinygrad_edu as tg
-from tinygrad_edu.core.threads import in_parallel
+from tinygrad_edu.core.tuning.threads import in_parallel
 
 
 @pytest.fixture

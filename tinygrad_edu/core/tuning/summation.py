@@ -5,9 +5,9 @@ import math
 
 import numpy as np
 
-from .arrays import Array, Axes, Shape, Value
+from ..arrays import Array, Axes, Shape, Value
+from ..dtypes import NumpyType
 from .blocks import spans
-from .dtypes import NumpyType
 from .products import TINY
 from .threads import in_parallel
 

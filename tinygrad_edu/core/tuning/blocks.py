@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy import ndarray
 
-from .arrays import Array, Value
+from ..arrays import Array, Value
 from .threads import in_parallel
 
 BLOCK = 1 << 17  # elements
