@@ -1,8 +1,12 @@
 """Reading and writing by index, beside PyTorch."""
 
+import numpy as np
+import pytest
 from hypothesis import reject
 from hypothesis import strategies as st
 from tensors.twins import TAME, agree_on_all, examples, run_both, shapes, tensors
+
+import tinygrad_edu as tg
 
 # `{n}` is the size of the dimension that the part meets, and `{m}` that of the next.
 ONE_DIMENSION = """0; -1; 1; {n}; np.int64(0); torch.tensor(-1); :; :; 1:; :-1; ::2; 1:9:3; 2:1
@@ -53,3 +57,12 @@ def test_repeats_masks_and_broadcast_writes(names):
         (y := x.clone(), y.__setitem__([2, 0], v.to(x) if x.is_floating_point() else 1))[0]""",
         names,
     )
+
+
+def test_a_huge_index_does_not_wrap_around_in_32_bits(monkeypatch):
+    monkeypatch.setattr(np, "intp", np.int32)
+    x, huge = tg.ones(1), tg.tensor([2**32])
+    assert x[huge * 0].tolist() == [1]
+    for use in (x.__getitem__, x.repeat_interleave, tg.bincount):
+        with pytest.raises(IndexError, match="4294967296 is too large"):
+            use(huge)

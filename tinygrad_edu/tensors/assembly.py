@@ -10,6 +10,7 @@ import numpy as np
 from .. import ops
 from ..core.tracked import Tracked
 from .dims import Sizes, axes_of, axis_of, numpy_names, shape_of
+from .indexing import as_indices
 from .operands import array_of, promote
 
 if TYPE_CHECKING:
@@ -93,7 +94,8 @@ def repeat_interleave(input: Tensor, repeats: int | Tensor, dim: int | None = No
     size = input.size(dim)
     if counts.dtype.kind != "i" or counts.shape not in ((), (1,), (size,)) or (counts < 0).any():
         raise RuntimeError(f"repeats must be one whole number, or {size} of them, and not negative")
-    return input.index_select(dim, input._wrap_indices(np.arange(size).repeat(counts.astype(int))))
+    sources = np.arange(size).repeat(as_indices(counts))
+    return input.index_select(dim, input._wrap_indices(sources))
 
 
 def flip(input: Tensor, *axes: Sizes, dims: Sequence[int] | None = None) -> Tensor:

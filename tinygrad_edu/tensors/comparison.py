@@ -11,6 +11,7 @@ from .. import ops
 from ..core import dtypes
 from ..core.arrays import Value
 from .dims import axis_of
+from .indexing import as_indices
 from .operands import Operand, array_of, pair, promote
 
 if TYPE_CHECKING:
@@ -177,10 +178,10 @@ def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -
     if minlength < 0:
         raise RuntimeError(f"minlength cannot be negative, but is {minlength}")
     if weights is None:
-        return input._wrap_indices(np.bincount(array.astype(np.intp), minlength=minlength))
+        return input._wrap_indices(np.bincount(as_indices(array), minlength=minlength))
     if weights.shape != input.shape:
         raise RuntimeError(f"bincount got {len(array)} values and weights of {weights.shape}")
     if weights.dtype is not dtypes.float32:
         weights = weights.double()
     length = max(minlength, int(array.max()) + 1 if array.size else 0)
-    return ops.add_at(weights.new_zeros(length), (array.astype(np.intp),), weights)
+    return ops.add_at(weights.new_zeros(length), (as_indices(array).copy(),), weights)

@@ -54,6 +54,14 @@ def _parse_slice(part: slice) -> slice:
     return slice(*[None if bound is None else operator.index(bound) for bound in bounds])
 
 
+def as_indices(array: Array) -> Array:
+    """In NumPy's type for indices. In a browser that has 32 bits, and 2³² must not become 0."""
+    indices = array.astype(np.intp, copy=False)
+    if indices.itemsize < array.itemsize and (indices != array).any():
+        raise IndexError(f"{array[indices != array][0]} is too large for an index on this machine")
+    return indices
+
+
 def _parse_array(part: Any) -> int | Array:
     # A copy, so that backward still has the index that was used.
     array = np.array(part._array if isinstance(part, Tracked) else part, order="C")
@@ -61,7 +69,7 @@ def _parse_array(part: Any) -> int | Array:
         return array.astype(bool, copy=False)
     if array.dtype.kind not in "iu" and (array.size or isinstance(part, Tracked)):
         raise IndexError(f"an index must hold integers or bools, not {array.dtype}. Use .long()")
-    return array.astype(np.intp, copy=False) if array.ndim else int(array)
+    return as_indices(array) if array.ndim else int(array)
 
 
 def _dimensions_used(part: Any) -> int:
