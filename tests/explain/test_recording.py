@@ -1,5 +1,6 @@
 import gc
 import io
+import os
 import sys
 import threading
 import weakref
@@ -119,7 +120,7 @@ def test_names_stay_text_in_every_form(tmp_path):
     x, y = tg.ones(16, 2), tg.ones(16, 1)
     with explain.record(model) as run:
         model(x).sum().backward()
-    shown = svg_text(run.graph(), tmp_path / "図.svg")
+    shown = svg_text(run.graph(), tmp_path / os.fsdecode("図.svg".encode()))
     assert {f"{AWKWARD}.weight", f"{AWKWARD} (Linear)", r"a\x1b\nb (Tanh)"} <= set(shown)
     assert any(text.startswith("grad [") for text in shown)
 

@@ -1,6 +1,7 @@
 import argparse
 import gzip
 import io
+import os
 import tracemalloc
 import zipfile
 from collections import Counter, OrderedDict, defaultdict
@@ -44,8 +45,9 @@ def journey(request):
 
 def test_every_kind_of_value_arrives(journey, tmp_path):
     writer, reader = journey
-    writer.save(everything(writer), tmp_path / "模型.pt")
-    loaded = reader.load(tmp_path / "模型.pt")
+    path = tmp_path / os.fsdecode("模型.pt".encode())  # a name that every locale can write
+    writer.save(everything(writer), path)
+    loaded = reader.load(path)
     assert_same(loaded, everything(reader), rtol=0, atol=0)
     assert list(map(type, loaded["containers"])) == [tuple, set, dict, OrderedDict, Counter]
 

@@ -2,6 +2,7 @@ import errno
 import gzip
 import hashlib
 import http.server
+import os
 import pickle
 import random
 import struct
@@ -91,7 +92,7 @@ def server(monkeypatch):
      "MNIST/raw/{name}", "MNIST/raw/{name}.gz", "MNIST/{name}", "mnist/{name}", "raw/{name}"],
 )  # fmt: skip
 def test_every_form_is_read_and_left_alone(tmp_path, server, pattern, packed):
-    root = tmp_path / "数字 é"
+    root = tmp_path / os.fsdecode("数字 é".encode())
     write(root, pattern, packed)
     before, digits = snapshot(root), MNIST(root, download=True)
     assert_same([digits.data, digits.targets], [tg.tensor(IMAGES), tg.tensor([3, 0, 9])])
