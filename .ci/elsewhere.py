@@ -1,0 +1,203 @@
+"""Check that tinygrad_edu works away from a developer's setup. See docs/development.md.
+
+Each check installs into a new virtual environment, in a temporary folder.
+"""
+
+import argparse
+import contextlib
+import inspect
+import json
+import math
+import os
+import subprocess
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+PYTHON = Path("..", "venv", "Scripts" if os.name == "nt" else "bin", "python")
+PYODIDE = "pyodide@314.0.7"
+PYODIDE_NUMPY = "--platform=pyemscripten_2026_0_wasm32", "--python-version=3.14", "numpy==2.6.0"
+
+
+def run(*command, **options):
+    return subprocess.run(list(map(str, command)), check=True, text=True, **options).stdout
+
+
+def pip(*arguments):
+    run(PYTHON, "-m", "pip", "--quiet", "--disable-pip-version-check", *arguments)
+
+
+def install(*requirements):
+    pip("install", *requirements)
+    run(PYTHON, "-c", "import sys, numpy; print('Python', sys.version, 'NumPy', numpy.__version__)")
+
+
+def build_wheel():
+    pip("wheel", "--no-deps", "--wheel-dir=../wheels", ROOT)
+    return next(Path("../wheels").glob("tinygrad_edu-*.whl")).resolve()
+
+
+def run_tests():
+    run(os.path.abspath(PYTHON), "-m", "pytest", "-p", "no:cacheprovider", cwd=ROOT)
+
+
+def run_example():
+    run(PYTHON, ROOT / "examples" / "mnist.py", env=os.environ | {"TQDM_DISABLE": "1"})
+    history = Path("out/mnist/history.csv").read_text(encoding="utf-8")
+    assert float(history.split(",")[-1]) > 0.8, "the network did not learn"
+    assert Path("out/mnist/curves.png").exists()
+
+
+def program(function):
+    """The source of a program that calls `function`, for another Python to run."""
+    return f"{inspect.getsource(function)}\n{function.__name__}()"
+
+
+def train():
+    """Train an MLP, a CNN and an LSTM, save and load them, and print their losses."""
+    import json
+
+    import tinygrad_edu as tg
+    from tinygrad_edu import nn
+    from tinygrad_edu.utils.data import DataLoader, TensorDataset
+    from tinygrad_edu.vision.datasets import mnist_sample
+
+    class Rows(nn.LSTM):
+        def forward(self, images):
+            return super().forward(images[:, 0, ::2])[0][:, -1]
+
+    tg.manual_seed(0)
+    digits = mnist_sample()
+    chosen = tg.randperm(len(digits))[:1280]
+    images, labels = digits.data[chosen, None] / 255, digits.targets[chosen]
+    loader = DataLoader(TensorDataset(images, labels), batch_size=64, shuffle=True)
+    networks = {
+        "MLP": [nn.Flatten(), nn.Linear(784, 32), nn.ReLU(), nn.Dropout(0.1), nn.Linear(32, 10)],
+        "CNN": [nn.Conv2d(1, 8, 5), nn.Tanh(), nn.MaxPool2d(4), nn.Flatten(), nn.Linear(288, 10)],
+        "LSTM": [Rows(28, 32, batch_first=True), nn.Linear(32, 10)],
+    }
+    losses = {name: [] for name in networks}
+    for name, layers in networks.items():
+        model = nn.Sequential(*layers)
+        optimizer = tg.optim.Adam(model.parameters(), lr=0.01)
+        tg.save(model.state_dict(), "untrained.pt")
+        untrained = model.eval()(images)
+        model.train()
+        for x, y in [*loader, *loader]:
+            optimizer.zero_grad()
+            loss = nn.functional.cross_entropy(model(x), y)
+            loss.backward()
+            optimizer.step()
+            losses[name].append(loss.item())
+        guesses = model.eval()(images).argmax(1)
+        assert guesses.dtype == (guesses == labels).sum().dtype == tg.int64
+        assert (guesses == labels).float().mean() > 0.5, f"the {name} did not learn"
+        model.load_state_dict(tg.load("untrained.pt"))
+        assert tg.equal(model(images), untrained)
+    print(json.dumps(losses))
+
+
+def explain_without_extras():
+    """Reports print as text, and what needs an extra says how to install it."""
+    import tinygrad_edu as tg
+    from tinygrad_edu import explain, nn, vision
+
+    model, x = nn.Sequential(nn.Linear(2, 2), nn.Sigmoid()), tg.randn(8, 2)
+    with explain.record(model) as recording:
+        model(x).sum().backward()
+    diagnosis = explain.diagnose(model, nn.MSELoss(), x, tg.rand(8, 2))
+    for report in recording.graph(), recording.trace(), explain.summary(model, x), diagnosis:
+        assert "sigmoid" in str(report).lower()
+    features = {
+        "matplotlib": lambda: explain.plots.curves({"run": [(1, 0.5, 0.5)]}),
+        "pygraphviz": lambda: recording.graph().save("graph.svg"),
+        "pillow": lambda: vision.utils.save_image(x, "x.png"),
+        "pooch": lambda: vision.datasets.MNIST("data", download=True),
+        "safetensors": lambda: tg.save({"x": x}, "x.safetensors"),
+    }
+    for package, feature in features.items():
+        try:
+            feature()
+        except ModuleNotFoundError as error:
+            assert f"pip install {package}" in str(error), error
+        else:
+            raise AssertionError(f"{package} was not missed")
+
+
+def oldest():
+    run(PYTHON, "-c", "import sys; assert sys.version_info[:2] == (3, 11), 'give a --python 3.11'")
+    install(f"{ROOT}[test]", "numpy==2.0.0")
+    run_tests()
+
+
+def newest():
+    install(f"{ROOT}[test]")
+    run_tests()
+
+
+def bare():
+    install(ROOT)
+    run(PYTHON, "-c", program(train), stdout=subprocess.DEVNULL)
+    run(PYTHON, "-c", program(explain_without_extras))
+
+
+def wheel():
+    path = build_wheel()
+    sample = "README.md", "train-images-idx3-ubyte.gz", "train-labels-idx1-ubyte.gz"
+    with zipfile.ZipFile(path) as archive:
+        for name in "py.typed", *(f"vision/datasets/sample/{name}" for name in sample):
+            assert f"tinygrad_edu/{name}" in archive.namelist(), f"the wheel lacks {name}"
+    install(f"{path}[all]")
+    run_example()
+
+
+def git():
+    install(f"tinygrad_edu[all] @ git+{ROOT.as_uri().replace(':///', '://localhost/')}")
+    run_example()
+
+
+def pyodide():
+    install(build_wheel())
+    pip("download", "--only-binary=:all:", "--dest=../wheels", *PYODIDE_NUMPY, "threadpoolctl")
+    run("npm", "install", "--silent", "--prefix=.", PYODIDE, shell=os.name == "nt")
+    wheels = Path("../wheels").resolve().glob("*.whl")
+    commands = [PYTHON, "-"], ["node", ROOT / ".ci" / "pyodide.mjs", *wheels]
+    here, there = (
+        json.loads(run(*command, input=program(train), stdout=subprocess.PIPE))
+        for command in commands
+    )
+    for name in here:
+        pairs = list(zip(here[name], there[name], strict=True))
+        print(f"{name}: {len(pairs)} losses, within {max(abs(a / b - 1) for a, b in pairs):.1e}")
+        assert all(math.isclose(a, b, rel_tol=1e-4) for a, b in pairs)
+
+
+def locale():
+    install(f"{ROOT}[test]")
+    os.environ.update(LC_ALL="C", PYTHONUTF8="0", PYTHONCOERCECLOCALE="0")
+    os.environ.update(PYTHONIOENCODING="cp1252")
+    run_tests()
+    for example in ROOT.glob("examples/*.py"):
+        run(PYTHON, example, "--help", stdout=subprocess.DEVNULL)
+
+
+def main():
+    checks = {f.__name__: f for f in (oldest, newest, bare, wheel, git, pyodide, locale)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("check", choices=checks)
+    parser.add_argument("--python", default=sys.executable, help="the Python to use (this one)")
+    args = parser.parse_args()
+    for name in "CI", "DISPLAY", "WAYLAND_DISPLAY", "MPLBACKEND", "PYTHONPATH":
+        os.environ.pop(name, None)  # without CI, the comparisons with PyTorch skip
+    with tempfile.TemporaryDirectory() as folder:
+        run(args.python, "-m", "venv", Path(folder, "venv"))
+        Path(folder, "empty").mkdir()
+        with contextlib.chdir(Path(folder, "empty")):
+            checks[args.check]()
+    print(f"{args.check}: passed")
+
+
+if __name__ == "__main__":
+    main()
