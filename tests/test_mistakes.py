@@ -32,6 +32,9 @@ ERRORS = [
     ("model(x).backward()", r"single number.*\.sum\(\)", "model(x).sum().backward()"),
     ("model(x).detach().sum().backward()", "cut by no_grad, detach", "backward()"),
     ("h = w\n" + STEPS + "h = h * w; h.sum().backward()", r"state\.detach\(\)", "h = w\n" + STEPS + "h = h.detach() * w; h.sum().backward()"),
+    ("nn.Linear(1, 2)(w[0])", "reshape", "nn.Linear(1, 2)(w[:1])"),
+    ("nn.MSELoss(x, x)", "make the loss first", "nn.MSELoss()(x, x)"),
+    ("model(nn.GRU(3, 3)(x))", r"returns \(output, state\)", "model(nn.GRU(3, 3)(x)[0])"),
     ("w -= 1", r"with no_grad\(\):\s+w -= ", "with tg.no_grad(): w -= 1"),
     (NET.format("self.a = model"), r"Net.__init__ must call super", NET.format("super().__init__(); self.a = model")),
 ]  # fmt: skip
@@ -41,6 +44,7 @@ WARNINGS = [
     (STEPS + "backward(); optimizer.step()", "earlier step has used", STEPS + "optimizer.zero_grad(); backward(); backward(); optimizer.step()"),
     (STEPS + "backward(); model.weight.grad; optimizer.step()", "zero_grad", STEPS + "backward(); optimizer.step(); model.zero_grad(False)"),
     ("backward(); optimizer.step(); optimizer.step()", "zero_grad", STEPS + "backward(); optimizer.step(); [p.grad.data.zero_() for p in model.parameters()]"),
+    ("backward()\n" + STEPS + "optimizer.step()", "zero_grad", "backward()\n" + STEPS + "model.weight.grad.copy_(w); optimizer.step()"),
     ("backward(); optimizer.zero_grad(); optimizer.step()", "no gradient", STEPS + "backward(); optimizer.step(); model.zero_grad()"),
     ("F.cross_entropy(model(x).softmax(1), labels)", "softmax.*raw scores", "F.cross_entropy(model(x), labels)"),
     ("nn.NLLLoss()(model(x).softmax(1).view(4, 2), labels)", "log_softmax", "nn.NLLLoss()(model(x).log_softmax(1), labels)"),
@@ -57,7 +61,7 @@ def run(program):
 
 @pytest.mark.parametrize(("wrong", "message", "right"), ERRORS)
 def test_error(wrong, message, right):
-    with pytest.raises((RuntimeError, IndexError, AttributeError), match=message):
+    with pytest.raises((RuntimeError, IndexError, AttributeError, TypeError), match=message):
         run(wrong)
     run(right)
 

@@ -63,6 +63,13 @@ CALLS = [
     "[y := image(), v := y.flatten(1), y.add_(1)][1]",
     "(image() * x(2, 1, 1, 1, 1)).view(-1)",
     "F.conv1d(x(2, 5, 3).mT, x(4, 3, 2)).view(2, -1)",
+    "F.relu(F.max_pool2d(image(), 2), inplace=True)",
+    "F.conv2d(x(4, 5, 3).permute(2, 0, 1)[None], x(4, 3, 2, 2)).view(1, -1)",
+    "F.layer_norm(x(2, 4, 3).mT, (4,)).view(6, 4)",
+    "F.batch_norm(x(2, 4, 3).mT, None, None, training=True).view(-1)",
+    "F.cross_entropy(x(2, 3, 4), lib.ones(4, 2).long().T, reduction='none').view(-1)",
+    "F.scaled_dot_product_attention(*x(3, 2, 5, 2, 4).transpose(2, 3)).transpose(1, 2).view(-1)",
+    "F.dropout(x(4).expand(3, 4))",
     # Channels that the user put last stay there.
     "[y := x(2, 4, 5, 3).permute(0, 3, 1, 2) * 2, y.permute(0, 2, 3, 1).reshape(-1).mul_(2)][0]",
     "F.conv2d(x(2, 4, 5, 3).permute(0, 3, 1, 2), x(4, 3, 2, 2)).permute(0, 2, 3, 1).view(2, -1)",

@@ -124,3 +124,26 @@ def test_a_parameter_cannot_silently_become_a_plain_tensor():
         layer.weight = layer.weight * 2
     del layer.bias
     assert [name for name, _ in layer.named_parameters()] == ["weight"]
+
+
+def test_writing_to_the_dicts_of_members_changes_the_model():
+    model = nn.Sequential(nn.Linear(1, 1, bias=False))
+    model._modules["extra"] = nn.Tanh()
+    model[0]._parameters["weight"] = tg.zeros(1, 1)
+    assert model.extra is model[1] and model(tg.ones(1)).item() == 0
+    with pytest.raises(KeyError, match="already a parameter"):
+        model[0].register_buffer("weight", tg.ones(1))
+
+
+def test_a_copy_starts_without_gradients():
+    layer = nn.Linear(1, 1)
+    layer(tg.ones(1)).backward()
+    assert copy.deepcopy(layer).bias.grad is None
+
+
+def test_a_child_may_add_to_the_state_dict():
+    class Counting(nn.Identity):
+        def state_dict(self, *, destination, prefix, keep_vars):
+            destination[prefix + "count"] = tg.tensor(3)
+
+    assert list(nn.Sequential(Counting()).state_dict()) == ["0.count"]

@@ -13,11 +13,13 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Array, Value
+from ..core.backward import copy_of
 from ..core.grad_mode import mode, no_grad
 from ..core.memory import owner
 from ..core.node import Node
 from ..core.rule import Rule
 from ..core.watching import notify
+from ..tensors.layout import settle
 from ..tensors.mutation import update
 from ..tensors.tensor import Tensor
 
@@ -142,7 +144,7 @@ class _Call:
         ctx.saved_tensors = ctx._constant = ctx._dirty = ()
         # The history of each saved tensor: an output's position, or any other tensor's node.
         self.histories = [x if x is None else tracked.get(id(x), x._history()) for x in saved]
-        arrays = [x if x is None else x._array.copy() if x in dirty else x._array for x in saved]
+        arrays = [x if x is None else x._array.copy() if x in dirty else settle(x) for x in saved]
 
         self.rules = [
             Rule(i, FORMULA, partial(_take, i))
@@ -160,7 +162,7 @@ class _Call:
         for i, y in enumerate(outputs):
             if id(y) in tracked:
                 # Shared memory is copied, or a write to one tensor would bypass the other.
-                array = y._array.copy() if id(owner(y._array)) in memory else y._array
+                array = y._array.copy() if id(owner(y._array)) in memory else settle(y)
                 memory.add(id(owner(y._array)))
                 results[i] = Tensor._wrap(array, self.output_node(tracked[id(y)]))
                 notify(self.name, self.rules, args, results[i])
@@ -183,7 +185,7 @@ class _Call:
         for i, layout in enumerate(self.layouts):
             if i in bundle:  # a copy, which the user's code is free to change
                 g = bundle[i]
-                gradients.append(g.clone() if isinstance(g, Tensor) else Tensor._wrap(np.array(g)))
+                gradients.append(copy_of(g) if isinstance(g, Tensor) else Tensor._wrap(copy_of(g)))
             else:
                 wanted = layout and self.ctx._materialize
                 gradients.append(Tensor._wrap(np.zeros(*layout)) if layout and wanted else None)

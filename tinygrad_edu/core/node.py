@@ -37,6 +37,11 @@ class Node:
         self.owner: Callable[[], Any] | None = None  # weakly, the tensor whose `.grad` to fill
         self.hooks: dict[Any, Callable[[Any], Any]] | None = None
 
+    @property
+    def next_functions(self) -> tuple[tuple[Node, int], ...]:
+        """The nodes that its edges lead to, in the form that PyTorch gives them."""
+        return tuple((parent, 0) for parent, _, _ in self.edges or ())
+
     def name(self) -> str:
         if self.op is None:
             return "AccumulateGrad"

@@ -23,7 +23,7 @@ class Categorical:
         validate_args: bool | None = None,
     ) -> None:
         if probs is not None and logits is None:
-            self.probs = probs / probs.sum(-1, keepdim=True)
+            self.probs = floating(probs) / probs.sum(-1, keepdim=True)
             eps = finfo(self.probs.dtype).eps
             self.logits = self.probs.clamp(eps, 1 - eps).log()
         elif logits is not None and probs is None:

@@ -1,6 +1,7 @@
 """Looking inside a model while it runs, and leaving no trace."""
 
 import contextlib
+import copy
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -44,9 +45,11 @@ def rehearsal(model: Module) -> Iterator[None]:
     with contextlib.ExitStack() as undo:
         undo.callback(set_rng_state, get_rng_state())
         for module in model.modules():
-            undo.callback(partial(_restore, module, dict(vars(module))))
-            copies = {k: b if b is None else b.detach().clone() for k, b in module._buffers.items()}
-            vars(module).update(copies, _buffers=copies)
+            undo.callback(
+                partial(_restore, module, vars(module) | {"_names": copy.deepcopy(module._names)})
+            )
+            for name, buffer in module._buffers.present():
+                module._buffers[name] = buffer.detach().clone()
         yield
 
 

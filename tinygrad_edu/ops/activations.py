@@ -4,7 +4,7 @@ import numpy as np
 
 from ..core.arrays import Array, Axes, Value
 from ..core.op import op
-from ..core.tuning.blocks import blockwise, in_blocks
+from ..core.tuning.blocks import in_blocks, rowwise
 from ..core.tuning.summation import add_up
 from .elementary import exp
 from .reductions import largest, sum
@@ -48,7 +48,7 @@ def _below_top(x: Array, axes: Axes) -> Value:
 
 
 @op
-@blockwise
+@rowwise
 def softmax(x: Array, axes: Axes) -> Value:
     # Finding each row's top is slow, and needless if no row can overflow or vanish as it is.
     is_tame = x.size and axes and x.max() < 40 and x.take(0, axes[0]).min() > -40
@@ -60,12 +60,12 @@ def softmax(x: Array, axes: Axes) -> Value:
 softmax.rule(
     "x",
     "out · (g - Σ g · out)",
-    blockwise(lambda g, out, axes: out * (g - sum(g * out, axes, True))),
+    rowwise(lambda g, out, axes: out * (g - sum(g * out, axes, True))),
 )
 
 
 @op
-@blockwise
+@rowwise
 def log_softmax(x: Array, axes: Axes) -> Value:
     out = _below_top(x, axes)
     out -= np.log(add_up(np.exp(out), axes, True))
@@ -73,5 +73,5 @@ def log_softmax(x: Array, axes: Axes) -> Value:
 
 
 log_softmax.rule(
-    "x", "g - exp(out) · Σ g", blockwise(lambda g, out, axes: g - exp(out) * sum(g, axes, True))
+    "x", "g - exp(out) · Σ g", rowwise(lambda g, out, axes: g - exp(out) * sum(g, axes, True))
 )

@@ -103,6 +103,8 @@ power.rule("x", "g · n · xⁿ⁻¹", _power_gradient)
 def pow(a: Array, b: Array) -> Value:
     if b.dtype.kind == "i":  # a whole number to a negative power is 0, unless it is ±1
         return np.where(b < 0, a ** (b % 2) * (abs(a) == 1), a ** abs(b))
+    if b.size == 1:  # for a lone 0.5 NumPy takes a square root, which differs at -inf
+        b = b + np.zeros_like(a)
     return (a**b).astype(a.dtype, copy=False)  # NumPy gives int8 for bools
 
 

@@ -41,12 +41,12 @@ def max_pool(x: Array, window: Window) -> Value:
 
 
 @op
-def first_maxima(x: Array, out: Array, window: Window) -> Value:
+def first_maxima(x: Array, window: Window) -> Value:
     """In each window, choose the first cell that holds the maximum."""
     chosen = np.empty((math.prod(window.kernel), len(x), *window.stops, x.shape[1]), bool)
 
     def compute(batch: slice) -> None:
-        top = channels_last(out[batch])
+        top = channels_last(max_pool(x[batch], window))  # afresh: the first may have been changed
         has_nan, taken = np.isnan(top).any(), np.zeros(top.shape, bool)
         padded = window.pad(channels_last(x[batch]), -np.inf if has_nan else np.nan)  # never top
         for tap, cell in zip(window.taps(padded), chosen[:, batch], strict=True):
@@ -89,7 +89,7 @@ def window_spread(y: Array, chosen: Array | None, window: Window) -> Value:
 max_pool.rule(
     "x",
     "g at each window's maximum, else 0",
-    lambda g, x, out, window: window_spread(g, first_maxima(x, out, window), window),
+    lambda g, x, window: window_spread(g, first_maxima(x, window), window),
 )
 window_sum.rule(
     "x",

@@ -35,7 +35,7 @@ class Adam(Optimizer):
         super().__init__(params, self._checked(settings | options))
 
     def _update(self, work: Work, group: Group) -> None:
-        names = ["exp_avg", "exp_avg_sq"] + ["max_exp_avg_sq"] * group["amsgrad"]
+        names = ["exp_avg", "exp_avg_sq", *(["max_exp_avg_sq"] if group["amsgrad"] else [])]
         for p, g, state in work:
             update = partial(_adam, group, count_step(state))
             in_blocks(update, p, g, *[remembered(state, name, p) for name in names])
@@ -77,3 +77,6 @@ class AdamW(Adam):
     ) -> None:
         options = dict(maximize=maximize, decoupled_weight_decay=True)
         super().__init__(params, lr, betas, eps, weight_decay, amsgrad, **options)
+
+    def _update(self, work: Work, group: Group) -> None:
+        super()._update(work, group | {"decoupled_weight_decay": True})  # even on Adam's state

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core.arrays import Array, quiet
 from ..core.grad_mode import enable_grad
-from ..core.memory import note_write
+from ..core.memory import note_write, tick, written_since
 from ..core.mistakes import warn
 from ..tensors.gradients import clear_grads
 from ..tensors.tensor import Tensor
@@ -152,13 +152,13 @@ class Optimizer:
 
 def _spend(p: Tensor, g: Array) -> None:
     """Note that a step used this gradient. One parameter stands for all, since they are cleared
-    together. Backward drops the note if it finds the gradient zeroed."""
-    if p._spent is not None and p._spent() is g and g.any():
+    together. One that the user has since written to counts as new."""
+    if p._spent and p._spent[0]() is g and not written_since(g, p._spent[1]) and g.any():
         warn(
             "step() is using a gradient that an earlier step has used. Call zero_grad() before "
             "each backward(), or the gradients of all steps add up."
         )
-    p._spent = weakref.ref(g)
+    p._spent = weakref.ref(g), tick()
 
 
 def descent(p: Array, g: Array, group: Group) -> Array:

@@ -1,6 +1,7 @@
 """Python and NumPy data as a new array, with the dtype that PyTorch would choose."""
 
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,14 @@ from ..core.arrays import Array
 from ..core.dtypes import NumpyType
 from ..core.tracked import Tracked
 from ..ops import layout_of
+from .layout import settle
 from .operands import supported
 
 
 @np.errstate(all="ignore")
 def to_array(data: Any, kind: NumpyType | None) -> Array:
     if isinstance(data, Tracked):
-        return np.array(data._array, kind, order=layout_of(data._array))
+        return np.array(settle(data), kind, order=layout_of(data._array))
     if hasattr(data, "__array__"):
         array = np.asarray(data)
         return supported(np.array(array, kind, order="C") if array.dtype.kind in "biuf" else array)
@@ -35,7 +37,7 @@ def to_array(data: Any, kind: NumpyType | None) -> Array:
 
 def _unwrap(data: Any, found: set[NumpyType]) -> Any:
     """`data` with each tensor as an array. Adds the type of every number to `found`."""
-    if isinstance(data, (list, tuple, range)):
+    if isinstance(data, Sequence) and not isinstance(data, (str, bytes)):
         if set(map(type, data)) <= {float, int, bool}:  # the usual row, without a call per number
             found.update(dtypes.number_type(kind()) for kind in set(map(type, data)))
             return data

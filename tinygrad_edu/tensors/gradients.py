@@ -12,7 +12,7 @@ import numpy as np
 from ..core.arrays import Array, Value, constant, quiet
 from ..core.backward import Wrap, backpropagate, fit
 from ..core.grad_mode import mode, set_grad_enabled
-from ..core.memory import note_write
+from ..core.memory import note_write, tick
 from ..core.mistakes import warn
 from ..core.node import Node
 from ..core.tracked import Tracked
@@ -43,7 +43,7 @@ class Differentiable(Tracked):
     __slots__ = ()
 
     _leaf: Node | None = None  # a leaf keeps its node, and so its hooks, while it is frozen
-    _spent: Callable[[], Any] | None = None  # weakly, the gradient that an optimiser last used
+    _spent: tuple[Callable[[], Any], int] | None = None  # the last gradient stepped on, and when
 
     @staticmethod
     def _wrap(array: Array, node: Node | None = None) -> Tensor:
@@ -253,10 +253,10 @@ def accumulate(
             with set_grad_enabled(create_graph):
                 owner._grad = old + g
         else:
-            if owner._spent and not old._array.any():
-                owner._spent = None
+            is_stale = owner._spent and old._array.any()
             quiet().run(np.add, old._array, g, out=old._array)
             note_write(old._array)
+            owner._spent = (owner._spent[0], tick()) if is_stale else None
 
 
 def clear_grads(tensors: Iterable[Tensor], set_to_none: bool) -> None:

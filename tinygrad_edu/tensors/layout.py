@@ -13,11 +13,12 @@ from ..core.tracked import Tracked
 from ..ops import Key
 
 
-def mark_packed(images: Tracked, source: Tracked) -> None:
-    """If the user put the source's channels last, PyTorch's result has them last too."""
-    given = source._array
-    is_users = given.transpose(0, 2, 3, 1).flags.c_contiguous and not given.flags.c_contiguous
-    images._is_packed = source._is_packed or not is_users
+def has_users_channels_last(images: Tracked) -> bool:
+    """Whether the user put the channels last, by a permute. PyTorch's layers then keep them so."""
+    array = images._array
+    if images._is_packed or array.ndim != 4 or len(array) < 2 or array.flags.c_contiguous:
+        return False
+    return array.transpose(0, 2, 3, 1).flags.c_contiguous
 
 
 def settle(tensor: Tracked) -> Array:

@@ -23,9 +23,11 @@ def array_of(input: Tensor) -> Array:
     try:
         return input._array
     except AttributeError:
-        raise TypeError(
-            f"expected a Tensor, not {type(input).__name__}. Make one with tensor(...)"
-        ) from None
+        is_pair = type(input) is tuple and len(input) == 2  # type: ignore[comparison-overlap]
+        fix = (
+            "A recurrent layer returns (output, state)" if is_pair else "Make one with tensor(...)"
+        )
+        raise TypeError(f"expected a Tensor, not {type(input).__name__}. {fix}") from None
 
 
 def supported(array: Array) -> Array:
@@ -41,7 +43,7 @@ def cast(input: Tensor, kind: NumpyType) -> Tensor:
     """`input` with elements of this type. Only a float result keeps the history."""
     if array_of(input).dtype == kind:
         return input
-    return ops.copy(input if kind.kind == "f" else input._wrap(input._array), kind, "K")
+    return ops.copy(input if kind.kind == "f" else input.detach(), kind, "K")
 
 
 def floating(input: Tensor) -> Tensor:

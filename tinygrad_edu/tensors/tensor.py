@@ -350,5 +350,6 @@ class Tensor(Methods, Operators, InPlace, Differentiable):
             raise RuntimeError("deepcopy cannot copy a history. Copy x.detach(), or use clone()")
         twin = memo[id(self)] = object.__new__(type(self))
         twin.__setstate__(copy.deepcopy(self.__getstate__(), memo))
-        twin._grad = copy.deepcopy(self._grad, memo)
+        if type(self) is Tensor:  # the copy of a Parameter starts without a gradient
+            twin._grad = copy.deepcopy(self._grad, memo)
         return twin

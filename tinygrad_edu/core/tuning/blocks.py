@@ -55,20 +55,27 @@ def _as_row(x: Value, like: Array) -> Value:
 
 
 def blockwise(formula: Callable[..., Value]) -> Callable[..., Value]:
-    """Speed up a formula whose result is like its first argument. It is pointwise, or works along
-    the axes that are its last argument. Tensors and small arrays go straight through."""
+    """Speed up a pointwise formula whose result is like its first argument. Tensors and small
+    arrays go straight through."""
 
     @functools.wraps(formula)
     def apply(x: Value, *rest: Value) -> Value:
-        if type(x) is not ndarray or x.size < 2 * BLOCK or not _has_free_rows(x, rest):
+        is_large = type(x) is ndarray and x.size >= 2 * BLOCK
+        if not is_large or x.strides[0] < max(x.strides) or 0 in x.strides:
             return formula(x, *rest)
-        return in_blocks(
-            lambda out, *args: np.copyto(out, formula(*args)), np.empty_like(x), x, *rest
-        )
+        out = np.empty_like(x)
+        return in_blocks(lambda part, *args: np.copyto(part, formula(*args)), out, x, *rest)
 
     return apply
 
 
-def _has_free_rows(x: Array, rest: tuple[Value, ...]) -> bool:
-    mixes_rows = rest and type(rest[-1]) is tuple and 0 in rest[-1]
-    return not mixes_rows and x.strides[0] == max(x.strides) and all(x.strides)
+def rowwise(formula: Callable[..., Value]) -> Callable[..., Value]:
+    """`blockwise`, for a formula that works along the axes that are its last argument."""
+    in_rows = blockwise(formula)
+
+    @functools.wraps(formula)
+    def apply(x: Value, *rest: Value) -> Value:
+        can_cut = 0 not in rest[-1] and type(x) is ndarray and x.flags.c_contiguous
+        return (in_rows if can_cut else formula)(x, *rest)
+
+    return apply

@@ -48,4 +48,9 @@ def scaled_dot_product_attention(
     if is_causal:
         later = as_penalty(Tensor._wrap(~np.tri(query.size(-2), key.size(-2), dtype=bool)), query)
         penalty = later if penalty is None else penalty + later
-    return attention_weights(query, key, penalty, dropout_p, scale) @ value
+    out = attention_weights(query, key, penalty, dropout_p, scale) @ value
+    if out.ndim == 4 and out.shape == query.shape and not dropout_p:
+        strides = query._array.strides
+        if 0 < strides[1] < strides[2]:  # as in PyTorch, heads stay side by side if the query's are
+            return out.transpose(1, 2).contiguous().transpose(1, 2)
+    return out

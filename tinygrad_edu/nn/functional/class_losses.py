@@ -19,13 +19,17 @@ def _class_axis(name: str, input: Tensor, weight: Tensor | None) -> int:
     axis = min(1, scores.ndim - 1)
     if weight is not None and array_of(weight).shape != (scores.shape[axis],):
         raise RuntimeError(f"{name} got {scores.shape[axis]} classes but weights of {weight.shape}")
+    _warn_of_softmax(name, input)
+    return axis
+
+
+def _warn_of_softmax(name: str, input: Tensor) -> None:
     node = input._history()
     while node and node.op in ("reshape", "permute") and node.edges:
         node = node.edges[0][0]
     if node and node.op == "softmax":
         wanted = "the raw scores" if name == "cross_entropy" else "log_softmax of the scores"
         warn(f"{name} got the output of a softmax, which slows learning. Give it {wanted}.")
-    return axis
 
 
 def _labels(name: str, scores: Array, target: Tensor, axis: int, ignored: int) -> tuple[Array, ...]:
@@ -38,8 +42,8 @@ def _labels(name: str, scores: Array, target: Tensor, axis: int, ignored: int) -
         raise RuntimeError(f"{wanted}, but got shape {labels.shape}{fix}")
     if labels.dtype.kind not in "iu":
         raise RuntimeError(f"{wanted}, but got {target.dtype}. Convert with .long()")
-    counts = labels != ignored
-    labels = np.multiply(labels, counts, dtype=np.int64)
+    counts = np.asarray(labels != ignored, order="C")
+    labels = np.multiply(labels, counts, dtype=np.int64, order="C")
     if labels.size and labels.view(np.uint64).max() >= classes:  # unsigned, a negative is huge
         raise IndexError(f"{wanted}, but got {labels.min() if labels.min() < 0 else labels.max()}")
     return labels, counts
@@ -71,13 +75,13 @@ def _class_loss(
     if not smoothing:
         return loss
     # Smoothing moves that share of each target to an even spread over the classes.
-    spread = -ops.keep(_weighted(log_p, weight, axis).mean(axis), counts)
+    spread = -ops.keep(_by_class_weight(log_p, weight, axis).mean(axis), counts)
     return (1 - smoothing) * loss + smoothing * (
         spread if reduction == "none" else spread.sum() / n
     )
 
 
-def _weighted(log_p: Tensor, weight: Tensor | None, axis: int) -> Tensor:
+def _by_class_weight(log_p: Tensor, weight: Tensor | None, axis: int) -> Tensor:
     if weight is None:
         return log_p
     return log_p * weight.type_as(log_p).reshape(-1, *[1] * (log_p.ndim - axis - 1))
@@ -125,4 +129,4 @@ def cross_entropy(
     if label_smoothing:
         target = target * (1 - label_smoothing) + label_smoothing / input.size(axis)
     log_p = ops.keep(log_p, (target != 0) | log_p.isfinite())  # 0 · ln 0 is 0
-    return reduced(-(target * _weighted(log_p, weight, axis)).sum(axis), reduction)
+    return reduced(-(target * _by_class_weight(log_p, weight, axis)).sum(axis), reduction)

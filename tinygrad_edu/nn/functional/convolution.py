@@ -10,13 +10,14 @@ from .sliding import Size, as_given, batched, per_dimension, window_over
 
 
 def _checked(
-    name: str, input: Tensor, weight: Tensor, bias: Tensor | None, groups: int, dims: int
+    input: Tensor, weight: Tensor, bias: Tensor | None, groups: int, dims: int, transposed: bool
 ) -> tuple[str, Tensor]:
     """The layer's name for errors, and the input as a batch."""
+    name = "ConvTranspose2d" if transposed else f"Conv{dims}d"
     if array_of(weight).ndim != dims + 2 or groups < 1 or len(weight) % groups:
         raise RuntimeError(f"{name} cannot use a weight of {weight.shape} with groups={groups}")
     inputs, outputs = weight.size(1) * groups, len(weight)
-    if "Transpose" in name:
+    if transposed:
         inputs, outputs = outputs, inputs
     layer = f"{name}({inputs}, {outputs})"
     x = batched(layer, input, dims)
@@ -52,7 +53,7 @@ def _convolve(
     dilation: Size,
     groups: int,
 ) -> Tensor:
-    layer, x = _checked(f"Conv{dims}d", input, weight, bias, groups, dims)
+    layer, x = _checked(input, weight, bias, groups, dims, transposed=False)
     stride, dilation = (
         per_dimension("stride", stride, dims),
         per_dimension("dilation", dilation, dims),
@@ -114,7 +115,7 @@ def conv_transpose2d(
     dilation: Size = 1,
 ) -> Tensor:
     """The transpose of `conv2d`: each pixel stamps a filter onto a larger image."""
-    layer, x = _checked("ConvTranspose2d", input, weight, bias, groups, 2)
+    layer, x = _checked(input, weight, bias, groups, 2, transposed=True)
     kernel, stops = weight._array.shape[2:], x._array.shape[2:]
     stride, dilation = per_dimension("stride", stride), per_dimension("dilation", dilation)
     padding = per_dimension("padding", padding, least=0)

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from ... import ops
 from ...core.arrays import Array
 from ...tensors.generator import default_generator
-from ...tensors.layout import settle
 from ...tensors.operands import require_float
 from ...tensors.tensor import Tensor
 
@@ -33,7 +33,13 @@ def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool 
     check_probability(p)
     if not training or p == 0:
         return input
-    return _dropped(input, np.empty_like(settle(require_float(input, "dropout"))), p, inplace)
+    array = require_float(input, "dropout")._array
+    return _dropped(
+        input,
+        np.empty_like(array, order="C" if input._is_packed else ops.layout_of(array)),
+        p,
+        inplace,
+    )
 
 
 def dropout2d(

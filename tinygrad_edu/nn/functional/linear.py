@@ -4,6 +4,7 @@ import math
 
 from ... import ops
 from ...core.op import ShapeError
+from ...tensors.operands import array_of
 from ...tensors.tensor import Tensor
 from .checks import require_same_dtype
 
@@ -11,8 +12,8 @@ from .checks import require_same_dtype
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """input @ weightᵀ + bias, over the input's last dimension."""
     try:
-        w = weight._array
-        if input._array.dtype is w.dtype and w.ndim == 2:
+        x, w = input._array, weight._array
+        if x.dtype is w.dtype and x.ndim and w.ndim == 2:
             return ops.linear(input, weight, bias)
     except (AttributeError, ShapeError):  # a layer is quickest if it looks for mistakes only now
         pass
@@ -22,7 +23,8 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 
 
 def _check(input: Tensor, weight: Tensor, bias: Tensor | None) -> None:
-    if weight.ndim not in (1, 2):
+    array_of(input)
+    if array_of(weight).ndim not in (1, 2):
         raise RuntimeError(f"linear needs a matrix for its weight, not {weight.shape}")
     shape, features = tuple(input.shape), weight.shape[-1]
     layer = f"Linear(in_features={features}, out_features={len(weight)})"

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ... import ops
 from ...core.arrays import Axes
 from ...tensors.dims import shape_of
+from ...tensors.layout import has_users_channels_last
 from ...tensors.operands import array_of, require_float
 from ...tensors.tensor import Tensor
 from .checks import require_same_dtype
@@ -40,6 +41,7 @@ def layer_norm(
         raise RuntimeError(f"{layer} got an input of shape {given}, which does not end in {shape}")
     if any(x is not None and x.shape != shape for x in (weight, bias)):
         raise RuntimeError(f"{layer} needs a weight and a bias of shape {shape}")
+    input = input if input._is_packed else input.contiguous()
     axes = tuple(range(len(given) - len(shape), len(given)))
     return _affine(_standardized(require_float(input, layer), axes, eps)[0], weight, bias)
 
@@ -66,6 +68,8 @@ def batch_norm(
                 f"BatchNorm({x.numel()}) got an input of shape {shape}, with {shape[1]} channels. "
                 f"num_features={shape[1]} would fit"
             )
+    if not (input._is_packed or has_users_channels_last(input)):
+        input = input.contiguous()
     column = (-1,) + (1,) * (len(shape) - 2)
     mean, variance, scale, shift = (None if x is None else x.view(column) for x in per_channel)
 

@@ -5,7 +5,7 @@ of whole rows, which is one run of memory.
 """
 
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from ... import ops
 from ...tensors.tensor import Tensor
 
 State: TypeAlias = tuple[Tensor, ...]  # h, and for an LSTM also c
+Activation: TypeAlias = Callable[[Tensor], Tensor]  # tanh, unless an RNN asks for relu
 Step: TypeAlias = Callable[[Tensor, State], State]
 Weights: TypeAlias = tuple[Tensor, Tensor, Tensor | None, Tensor | None]  # w_ih, w_hh, b_ih, b_hh
 
@@ -39,26 +40,26 @@ def _gates(z: Tensor, count: int) -> list[Tensor]:
     return [ops.index(z, (slice(i * size, (i + 1) * size),)) for i in range(count)]
 
 
-def rnn_step(weights: Weights, activation: Callable[[Tensor], Tensor]) -> Step:
+def rnn_step(weights: Weights, activation: Activation) -> Step:
     """h' = activation(W_ih x + b_ih + W_hh h + b_hh)"""
     affine = _joint_affine(weights)
     return lambda x, state: (activation(affine(x, state[0])),)
 
 
-def lstm_step(weights: Weights) -> Step:
+def lstm_step(weights: Weights, activation: Activation) -> Step:
     """c' = f · c + i · g and h' = o · tanh c', for the gates input, forget, cell and output."""
     affine = _joint_affine(weights)
 
     def step(x: Tensor, state: State) -> State:
         h, c = state
         i, f, g, o = _gates(affine(x, h), 4)
-        c = f.sigmoid() * c + i.sigmoid() * g.tanh()
-        return o.sigmoid() * c.tanh(), c
+        c = f.sigmoid() * c + i.sigmoid() * activation(g)
+        return o.sigmoid() * activation(c), c
 
     return step
 
 
-def gru_step(weights: Weights) -> Step:
+def gru_step(weights: Weights, activation: Activation) -> Step:
     """h' = (1 - z) · n + z · h, for the gates reset, update and new."""
     w_ih, w_hh, b_ih, b_hh = weights
     from_input, from_state = _affine([w_ih], b_ih), _affine([w_hh], b_hh)
@@ -67,7 +68,16 @@ def gru_step(weights: Weights) -> Step:
         (h,) = state
         (x_r, x_z, x_n), (h_r, h_z, h_n) = _gates(from_input(x), 3), _gates(from_state(h), 3)
         r, z = (x_r + h_r).sigmoid(), (x_z + h_z).sigmoid()
-        n = (x_n + r * h_n).tanh()
+        n = activation(x_n + r * h_n)
         return (n + z * (h - n),)
 
     return step
+
+
+class Kind(NamedTuple):
+    gates: int
+    states: int
+    step: Callable[[Weights, Activation], Step]
+
+
+RNN_KIND, GRU_KIND, LSTM_KIND = Kind(1, 1, rnn_step), Kind(3, 1, gru_step), Kind(4, 2, lstm_step)

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 from ...ops.windows import Pair, Window
 from ...tensors.dims import shape_of
-from ...tensors.layout import mark_packed
+from ...tensors.layout import has_users_channels_last
 from ...tensors.operands import array_of
 from ...tensors.tensor import Tensor
 
@@ -33,7 +33,7 @@ def batched(layer: str, input: Tensor, dims: int = 2) -> Tensor:
 
 def as_given(out: Tensor, x: Tensor, had_batch: bool) -> Tensor:
     """The result of an op on the images x, without the batch dimension if the user gave none."""
-    mark_packed(out, x)
+    out._is_packed = not has_users_channels_last(x)
     return out if had_batch else out.squeeze(0)
 
 

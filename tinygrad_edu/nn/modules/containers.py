@@ -6,7 +6,8 @@ from typing import Any, Self
 
 from ...tensors.tensor import Tensor
 from ..parameter import Parameter
-from .module import MODULES, PARAMETERS, Module
+from .members import MODULES, PARAMETERS, Members
+from .module import Module
 
 
 class _Listing(Module):
@@ -18,8 +19,8 @@ class _Listing(Module):
         super().__init__()
         self.extend(() if members is None else members)
 
-    def _items(self) -> dict[str, Any]:
-        return self._registries()[self._holds]
+    def _items(self) -> Members:
+        return Members(self, self._holds)
 
     def _put(self, name: str, member: Any) -> None:
         self.add_module(name, member)
@@ -56,8 +57,9 @@ class _Listing(Module):
         return iter(self._items().values())
 
     def __getitem__(self, index: int | slice) -> Any:
-        picked = list(self)[index]
-        return type(self)(picked) if isinstance(index, slice) else picked
+        if isinstance(index, slice):
+            return type(self)(list(self)[index])
+        return vars(self)[list(self._names[self._holds])[index]]
 
     def __setitem__(self, index: int, member: Any) -> None:
         self._put(list(self._items())[index], member)
@@ -82,8 +84,9 @@ class Sequential(_Listing):
             self.add_module(name, module)
 
     def forward(self, input: Any) -> Any:
-        for module in self._modules.values():
-            input = module.__call__(input)  # the same as module(input), and quicker
+        attributes = vars(self)
+        for name in self._names[MODULES]:
+            input = attributes[name].__call__(input)  # the same as module(input), and quicker
         return input
 
     def __getitem__(self, index: int | slice) -> Any:

@@ -1,11 +1,22 @@
 """Losses as modules. `reduction` is "mean", "sum", or "none" for the loss of each element."""
 
+from typing import Any, Self
+
 from ...tensors.tensor import Tensor
 from .. import functional as F
 from .module import Module
 
 
 class _Loss(Module):
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        if len(args) == 2 and all(isinstance(arg, Tensor) for arg in args):
+            raise TypeError(f"make the loss first, then call it: {cls.__name__}()(output, target)")
+        if kwargs.keys() & {"size_average", "reduce"}:
+            raise TypeError(
+                'size_average and reduce are not supported. Use reduction="sum" or "none"'
+            )
+        return super().__new__(cls)
+
     def __init__(self, *, reduction: str = "mean") -> None:
         super().__init__()
         self.reduction = reduction

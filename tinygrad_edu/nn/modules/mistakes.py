@@ -18,7 +18,7 @@ _FIRST_FEW = 8  # a long list is data, and is not worth searching
 def warn_of_plain_lists(model: Module) -> None:
     for module in model.modules():
         for name, value in vars(module).items():
-            if type(value) in _PLAIN and value and name not in ("_modules", "_parameters"):
+            if type(value) in _PLAIN and value and name != "_names":
                 for item in _items(value):
                     if _is_lost(item, model):
                         fix = (

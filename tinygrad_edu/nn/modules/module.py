@@ -12,10 +12,9 @@ from ...tensors.factories import empty
 from ...tensors.gradients import RemovableHandle, clear_grads
 from ...tensors.tensor import Tensor
 from ..parameter import Parameter
+from .members import BUFFERS, MODULES, PARAMETERS, Members, forgot_init
 from .mistakes import warn_of_plain_lists
 from .state import IncompatibleKeys, load_state
-
-PARAMETERS, BUFFERS, MODULES = range(3)  # a module's three kinds of member
 
 
 class Module:
@@ -34,15 +33,11 @@ class Module:
     """
 
     _shown = ""  # how a built-in layer prints its settings, as a format string on `m`
-    _hooked = False  # whether it may have hooks; if not, a call is just `forward`
     _is_child = False  # whether some module has registered it
 
     def __init__(self) -> None:
         self.training = True
-        # Members are ordinary attributes too. These record which they are, and their order.
-        self._parameters: dict[str, Parameter | None] = {}
-        self._buffers: dict[str, Tensor | None] = {}
-        self._modules: dict[str, Any] = {}
+        self._names: tuple[dict[str, None], ...] = ({}, {}, {})  # of each kind of member
         self._unsaved_buffers: set[str] = set()
         self._forward_pre_hooks: dict[object, Callable[..., Any]] = {}
         self._forward_hooks: dict[object, Callable[..., Any]] = {}
@@ -55,10 +50,14 @@ class Module:
 
     @property
     def __call__(self) -> Callable[..., Any]:
-        return self._forward_with_hooks if self._hooked else self.forward
+        """What `module(x)` runs. Handing over `forward` is quicker than passing it arguments."""
+        try:
+            has_hooks = self._forward_pre_hooks or self._forward_hooks
+        except AttributeError:
+            raise forgot_init(self) from None
+        return self._forward_with_hooks if has_hooks else self.forward
 
     def _forward_with_hooks(self, *args: Any, **kwargs: Any) -> Any:
-        self._hooked = bool(self._forward_pre_hooks or self._forward_hooks)
         for hook in list(self._forward_pre_hooks.values()):
             if (changed := hook(self, args)) is not None:
                 args = changed if isinstance(changed, tuple) else (changed,)
@@ -70,70 +69,75 @@ class Module:
 
     def register_forward_pre_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
         """Call `hook(module, args)` before each forward. It may return other arguments."""
-        self._hooked = True
         return RemovableHandle(self._forward_pre_hooks, hook)
 
     def register_forward_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
         """Call `hook(module, args, output)` after each forward. It may return another output."""
-        self._hooked = True
         return RemovableHandle(self._forward_hooks, hook)
 
     # Registering members
 
+    @property
+    def _parameters(self) -> Members:
+        return Members(self, PARAMETERS)
+
+    @property
+    def _buffers(self) -> Members:
+        return Members(self, BUFFERS)
+
+    @property
+    def _modules(self) -> Members:
+        return Members(self, MODULES)
+
     def __setattr__(self, name: str, value: Any) -> None:
-        own = vars(self)
-        if isinstance(value, Parameter) or name in own.get("_parameters", ()):
+        parameters, buffers, modules = vars(self).get("_names", ((), (), ()))
+        if isinstance(value, Parameter) or name in parameters:
             self.register_parameter(name, value)
-        elif isinstance(value, Module) or name in own.get("_modules", ()):
+        elif isinstance(value, Module) or name in modules:
             self.add_module(name, value)
-        elif name in own.get("_buffers", ()):
+        elif name in buffers:
             self.register_buffer(name, value, name not in self._unsaved_buffers)
         else:
             object.__setattr__(self, name, value)
 
     def __delattr__(self, name: str) -> None:
         object.__delattr__(self, name)
-        for members in self._registries():
-            members.pop(name, None)
+        for names in self._names:
+            names.pop(name, None)
 
     if TYPE_CHECKING:  # members are found at run time
 
         def __getattr__(self, name: str) -> Any: ...
 
-    def _registries(self) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
-        if "_modules" not in vars(self):
-            raise AttributeError(
-                f"{type(self).__name__}.__init__ must call super().__init__() before anything else"
-            )
-        return self._parameters, self._buffers, self._modules
-
-    def _register(self, which: int, name: str, value: Any, kind: type) -> None:
-        registries = self._registries()
+    @staticmethod
+    def _register(members: Members, name: str, value: Any, kind: type) -> None:
         if value is not None and not isinstance(value, kind):
+            hint = (
+                ". For a list of layers, write Sequential(*layers)" if type(value) is list else ""
+            )
             raise TypeError(
-                f"{name!r} must be a {kind.__name__} or None, not a {type(value).__name__}"
+                f"{name!r} must be a {kind.__name__} or None, not a {type(value).__name__}{hint}"
             )
         if not name or "." in name or hasattr(Module, name):
             raise KeyError(f"{name!r} cannot name a member: it is empty, has a dot or is taken")
-        for members in registries:
-            if members is not registries[which]:
-                members.pop(name, None)
-        registries[which][name] = vars(self)[name] = value
+        members[name] = value
 
     def register_parameter(self, name: str, param: Parameter | None) -> None:
         """Add a parameter, as assigning one does."""
-        self._register(PARAMETERS, name, param, Parameter)
+        self._register(self._parameters, name, param, Parameter)
 
     def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
         """Add a tensor that is part of the module's state but is not learned."""
-        self._register(BUFFERS, name, tensor, Tensor)
+        if name in self._parameters or name in self._modules:
+            raise KeyError(f"{name!r} is already a parameter or a module. Delete that first")
+        self._register(self._buffers, name, tensor, Tensor)
         self._unsaved_buffers.discard(name)
         if not persistent:
             self._unsaved_buffers.add(name)
 
     def add_module(self, name: str, module: Module | None) -> None:
         """Add a child module, as assigning one does."""
-        self._register(MODULES, name, module, Module)
+        self._register(self._modules, name, module, Module)
         if module is not None:
             vars(module)["_is_child"] = True
 
@@ -149,15 +153,15 @@ class Module:
             if not (remove_duplicate and id(module) in seen):
                 seen.add(id(module))
                 yield name, module
-                children = reversed(module._registries()[MODULES].items())
-                stack += [(_join(name, key), child) for key, child in children if child is not None]
+                children = reversed(module._modules.present())
+                stack += [(_join(name, key), child) for key, child in children]
 
     def _members(self, which: int, prefix: str, recurse: bool, once: bool) -> Iterator[Any]:
         seen = set()
         below = self.named_modules(prefix=prefix, remove_duplicate=once)
         for path, module in below if recurse else [(prefix, self)]:
-            for name, member in module._registries()[which].items():
-                if member is not None and not (once and id(member) in seen):
+            for name, member in Members(module, which).present():
+                if not (once and id(member) in seen):
                     seen.add(id(member))
                     yield _join(path, name), member
 
@@ -206,6 +210,8 @@ class Module:
 
     def train(self, mode: bool = True) -> Self:
         """Switch to training, where dropout drops and batch norm uses the batch."""
+        if not isinstance(mode, bool):
+            raise ValueError(f"train takes True or False, not {mode!r}. It runs no training itself")
         self.training = mode
         for child in self.children():
             child.train(mode)
@@ -252,13 +258,16 @@ class Module:
 
     # Saving and showing
 
-    def state_dict(self, *, prefix: str = "", keep_vars: bool = False) -> dict[str, Tensor]:
+    def state_dict(
+        self, *, destination: Any = None, prefix: str = "", keep_vars: bool = False
+    ) -> dict[str, Tensor]:
         """Every parameter and buffer by name, on the module's own memory."""
-        state: dict[str, Tensor] = OrderedDict()
-        for path, module in self.named_modules(remove_duplicate=False):
-            for name, tensor in (*module._parameters.items(), *module._buffers.items()):
-                if tensor is not None and name not in module._unsaved_buffers:
-                    state[prefix + _join(path, name)] = tensor if keep_vars else tensor.detach()
+        state: dict[str, Tensor] = OrderedDict() if destination is None else destination
+        for name, tensor in self._parameters.present() + self._buffers.present():
+            if name not in self._unsaved_buffers:
+                state[prefix + name] = tensor if keep_vars else tensor.detach()
+        for name, child in self._modules.present():
+            child.state_dict(destination=state, prefix=f"{prefix}{name}.", keep_vars=keep_vars)
         return state
 
     def load_state_dict(
@@ -272,7 +281,7 @@ class Module:
         return self._shown.format(m=self)
 
     def _child_lines(self) -> list[str]:
-        return [f"({name}): {child!r}" for name, child in self._registries()[MODULES].items()]
+        return [f"({name}): {child!r}" for name, child in self._modules.items()]
 
     def __repr__(self) -> str:
         inside = "\n".join(filter(None, [self.extra_repr(), *self._child_lines()]))

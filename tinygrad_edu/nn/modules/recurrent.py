@@ -11,7 +11,7 @@ from .. import functional as F
 from .. import init
 from ..functional.checks import require_same_dtype
 from ..functional.dropout import check_probability
-from ..functional.recurrent import State, Step, gru_step, lstm_step, rnn_step
+from ..functional.recurrent import GRU_KIND, LSTM_KIND, RNN_KIND, State, Step
 from ..parameter import Placement, new_parameter
 from .module import Module
 
@@ -21,7 +21,7 @@ _WEIGHTS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
 class Recurrent(Module):
     """What the layers and the cells share."""
 
-    _gates = 1  # 1 for an RNN, 3 for a GRU and 4 for an LSTM
+    kind = RNN_KIND
     nonlinearity = "tanh"
 
     def __init__(self, input_size: int, hidden_size: int, bias: bool) -> None:
@@ -31,8 +31,12 @@ class Recurrent(Module):
         self.input_size, self.hidden_size, self.bias = input_size, hidden_size, bias
 
     def _add_weights(self, suffix: str, inputs: int, placement: Placement) -> None:
-        rows = self._gates * self.hidden_size
-        shapes = [(rows, inputs), (rows, self.hidden_size)] + [(rows,)] * 2 * self.bias
+        rows = self.kind.gates * self.hidden_size
+        shapes = [
+            (rows, inputs),
+            (rows, self.hidden_size),
+            *([(rows,), (rows,)] if self.bias else []),
+        ]
         for name, shape in zip(_WEIGHTS, shapes, strict=False):
             self.register_parameter(name + suffix, new_parameter(shape, placement))
 
@@ -48,9 +52,7 @@ class Recurrent(Module):
 
     def _step(self, suffix: str) -> Step:
         weights: Any = [getattr(self, name + suffix, None) for name in _WEIGHTS]
-        if self._gates == 1:
-            return rnn_step(weights, ops.tanh if self.nonlinearity == "tanh" else ops.relu)
-        return gru_step(weights) if self._gates == 3 else lstm_step(weights)
+        return self.kind.step(weights, ops.tanh if self.nonlinearity == "tanh" else ops.relu)
 
     def _check_input(self, input: Tensor, most_dims: int) -> None:
         layer = f"{type(self).__name__}({self.input_size}, {self.hidden_size})"
@@ -63,7 +65,7 @@ class Recurrent(Module):
             )
 
     def _first_state(self, hx: Any, input: Tensor, shape: tuple[int, ...]) -> State:
-        count, name = 2 if self._gates == 4 else 1, type(self).__name__
+        count, name = self.kind.states, type(self).__name__
         if hx is None:
             return (input.new_zeros(shape),) * count
         state = (hx,) if isinstance(hx, Tensor) else tuple(hx)
@@ -114,13 +116,13 @@ class RNNCell(_Cell):
 class GRUCell(_Cell):
     """One step of a GRU: from x and h, the next h."""
 
-    _gates = 3
+    kind = GRU_KIND
 
 
 class LSTMCell(_Cell):
     """One step of an LSTM: from x and (h, c), the next (h, c)."""
 
-    _gates = 4
+    kind = LSTM_KIND
 
 
 class _Layers(Recurrent):
@@ -177,7 +179,8 @@ class _Layers(Recurrent):
             outputs = []
             for direction in self._directions:
                 step, order = self._step(f"_l{layer}{direction}"), -1 if direction else 1
-                state, history = tuple(part[len(last)] for part in first), []
+                run = len(last)  # each layer and direction has a state of its own
+                state, history = tuple(part[run] for part in first), []
                 for column in columns[::order]:
                     state = step(column, state)
                     history.append(state[0])
@@ -221,7 +224,7 @@ class RNN(_Layers):
 class GRU(_Layers):
     """A recurrent layer whose gates decide how much of h to keep at each step."""
 
-    _gates = 3
+    kind = GRU_KIND
 
 
 class LSTM(_Layers):
@@ -232,4 +235,4 @@ class LSTM(_Layers):
     (torch.Size([5, 2, 8]), torch.Size([1, 2, 8]))
     """
 
-    _gates = 4
+    kind = LSTM_KIND

@@ -1,0 +1,49 @@
+"""A module's parameters, buffers and children. They are ordinary attributes, so that reading one
+costs nothing extra. The module notes only which attributes they are, and in what order."""
+
+from collections.abc import Iterator, MutableMapping
+from typing import Any
+
+PARAMETERS, BUFFERS, MODULES = range(3)
+
+
+def forgot_init(module: object) -> AttributeError:
+    name = type(module).__name__
+    return AttributeError(f"{name}.__init__ must call super().__init__() before anything else")
+
+
+class Members(MutableMapping[str, Any]):
+    """One kind of member, as a dict that reads and writes the module's attributes."""
+
+    def __init__(self, module: object, kind: int) -> None:
+        self.attributes = vars(module)
+        if "_names" not in self.attributes:
+            raise forgot_init(module)
+        self.names: dict[str, None] = self.attributes["_names"][kind]
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self.names:
+            raise KeyError(name)
+        return self.attributes[name]
+
+    def __setitem__(self, name: str, member: Any) -> None:
+        for names in self.attributes["_names"]:
+            if names is not self.names:
+                names.pop(name, None)
+        self.names[name], self.attributes[name] = None, member
+
+    def __delitem__(self, name: str) -> None:
+        del self.names[name], self.attributes[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+    def present(self) -> list[tuple[str, Any]]:
+        """The names and members, without those that are None."""
+        return [(name, m) for name in self.names if (m := self.attributes[name]) is not None]
