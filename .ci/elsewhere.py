@@ -16,9 +16,13 @@ import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-PYTHON = Path("..", "venv", "Scripts" if os.name == "nt" else "bin", "python")
 PYODIDE = "pyodide@314.0.7"
 PYODIDE_NUMPY = "--platform=pyemscripten_2026_0_wasm32", "--python-version=3.14", "numpy==2.6.0"
+
+
+def python():
+    """The Python of the environment, which lies beside the folder that a check runs in."""
+    return Path.cwd().parent / "venv" / ("Scripts" if os.name == "nt" else "bin") / "python"
 
 
 def run(*command, **options):
@@ -26,12 +30,12 @@ def run(*command, **options):
 
 
 def pip(*arguments):
-    run(PYTHON, "-m", "pip", "--quiet", "--disable-pip-version-check", *arguments)
+    run(python(), "-m", "pip", "--quiet", "--disable-pip-version-check", *arguments)
 
 
 def install(*requirements):
     pip("install", *requirements)
-    run(PYTHON, "-c", "import sys, numpy; print('Python', sys.version, 'NumPy', numpy.__version__)")
+    run(python(), "-c", "import sys, numpy; print(sys.version, 'with NumPy', numpy.__version__)")
 
 
 def build_wheel():
@@ -40,11 +44,11 @@ def build_wheel():
 
 
 def run_tests():
-    run(os.path.abspath(PYTHON), "-m", "pytest", "-p", "no:cacheprovider", cwd=ROOT)
+    run(python(), "-m", "pytest", "-p", "no:cacheprovider", cwd=ROOT)
 
 
 def run_example():
-    run(PYTHON, ROOT / "examples" / "mnist.py", env=os.environ | {"TQDM_DISABLE": "1"})
+    run(python(), ROOT / "examples" / "mnist.py", env=os.environ | {"TQDM_DISABLE": "1"})
     history = Path("out/mnist/history.csv").read_text(encoding="utf-8")
     assert float(history.split(",")[-1]) > 0.8, "the network did not learn"
     assert Path("out/mnist/curves.png").exists()
@@ -127,7 +131,7 @@ def explain_without_extras():
 
 
 def oldest():
-    run(PYTHON, "-c", "import sys; assert sys.version_info[:2] == (3, 11), 'give a --python 3.11'")
+    run(python(), "-c", "import sys; assert sys.version_info[:2] == (3, 11), 'needs Python 3.11'")
     install(f"{ROOT}[test]", "numpy==2.0.0")
     run_tests()
 
@@ -139,8 +143,8 @@ def newest():
 
 def bare():
     install(ROOT)
-    run(PYTHON, "-c", program(train), stdout=subprocess.DEVNULL)
-    run(PYTHON, "-c", program(explain_without_extras))
+    run(python(), "-c", program(train), stdout=subprocess.DEVNULL)
+    run(python(), "-c", program(explain_without_extras))
 
 
 def wheel():
@@ -163,7 +167,7 @@ def pyodide():
     pip("download", "--only-binary=:all:", "--dest=../wheels", *PYODIDE_NUMPY, "threadpoolctl")
     run("npm", "install", "--silent", "--prefix=.", PYODIDE, shell=os.name == "nt")
     wheels = Path("../wheels").resolve().glob("*.whl")
-    commands = [PYTHON, "-"], ["node", ROOT / ".ci" / "pyodide.mjs", *wheels]
+    commands = [python(), "-"], ["node", ROOT / ".ci" / "pyodide.mjs", *wheels]
     here, there = (
         json.loads(run(*command, input=program(train), stdout=subprocess.PIPE))
         for command in commands
@@ -180,7 +184,7 @@ def locale():
     os.environ.update(PYTHONIOENCODING="cp1252")
     run_tests()
     for example in ROOT.glob("examples/*.py"):
-        run(PYTHON, example, "--help", stdout=subprocess.DEVNULL)
+        run(python(), example, "--help", stdout=subprocess.DEVNULL)
 
 
 def main():
