@@ -13,7 +13,7 @@ from .threads import in_parallel
 
 SMALL = 2048  # elements; below this, the cost of a call is all that matters
 WORTH_A_THREAD = 1 << 20  # elements
-RUN = 1024  # terms added in one run. Rounding error grows with the length of a run.
+RUN = 512  # terms added in one run. Rounding error grows with the length of a run.
 _add: Value = np.add.reduce
 
 

@@ -22,8 +22,10 @@ R = TypeVar("R")
 @functools.cache
 def _blas() -> list[Any]:
     """The libraries behind NumPy's matrix product. They know the user's limit on threads."""
-    from threadpoolctl import ThreadpoolController
-
+    try:
+        from threadpoolctl import ThreadpoolController
+    except ImportError:  # with NumPy alone, everything runs in the calling thread
+        return []
     return list(ThreadpoolController().select(user_api="blas").lib_controllers)
 
 

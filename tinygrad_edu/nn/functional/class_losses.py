@@ -36,16 +36,20 @@ def _labels(name: str, scores: Array, target: Tensor, axis: int, ignored: int) -
     """Each sample's class, with 0 standing in where it is ignored, and which samples count."""
     labels, classes = array_of(target), scores.shape[axis]
     shape = scores.shape[:axis] + scores.shape[axis + 1 :]
-    wanted = f"{name} needs a target of shape {shape} that holds classes from 0 to {classes - 1}"
+
+    def problem(got: object) -> str:
+        wanted = f"a target of shape {shape} that holds classes from 0 to {classes - 1}"
+        return f"{name} needs {wanted}, but got {got}"
+
     if labels.shape != shape:
         fix = f". Use target.reshape({shape})" if labels.size == math.prod(shape) else ""
-        raise RuntimeError(f"{wanted}, but got shape {labels.shape}{fix}")
+        raise RuntimeError(problem(f"shape {labels.shape}{fix}"))
     if labels.dtype.kind not in "iu":
-        raise RuntimeError(f"{wanted}, but got {target.dtype}. Convert with .long()")
+        raise RuntimeError(problem(f"{target.dtype}. Convert with .long()"))
     counts = np.asarray(labels != ignored, order="C")
     labels = np.multiply(labels, counts, dtype=np.int64, order="C")
     if labels.size and labels.view(np.uint64).max() >= classes:  # unsigned, a negative is huge
-        raise IndexError(f"{wanted}, but got {labels.min() if labels.min() < 0 else labels.max()}")
+        raise IndexError(problem(labels.min() if labels.min() < 0 else labels.max()))
     return labels, counts
 
 
