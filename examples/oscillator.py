@@ -5,6 +5,7 @@ how far the network's own derivatives are from obeying it, so training takes a t
 """
 
 import argparse
+import contextlib
 import math
 from pathlib import Path
 
@@ -45,13 +46,14 @@ def train(steps):
     t = tg.linspace(0, 1, 64).unsqueeze(1).requires_grad_()
     optimizer = tg.optim.Adam([*first.parameters(), *rest.parameters()], lr=0.01)
     schedule = tg.optim.lr_scheduler.CosineAnnealingLR(optimizer, steps)
-    for _ in (bar := trange(steps)):
-        optimizer.zero_grad()
-        loss = physics_loss(position, t)
-        loss.backward()
-        optimizer.step()
-        schedule.step()
-        bar.set_postfix(loss=f"{loss:.1e}", refresh=False)
+    with contextlib.suppress(KeyboardInterrupt):  # Ctrl-C keeps what has been learned
+        for _ in (bar := trange(steps)):
+            optimizer.zero_grad()
+            loss = physics_loss(position, t)
+            loss.backward()
+            optimizer.step()
+            schedule.step()
+            bar.set_postfix(loss=f"{loss:.1e}", refresh=False)
     return position
 
 

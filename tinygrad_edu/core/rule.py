@@ -25,6 +25,10 @@ class Rule:
     gets `(g, total, ...)` and adds into `total`, the input's gradient so far.
     """
 
+    __slots__ = (
+        "derivative", "edits", "formula", "holds_arrays", "pick", "position", "read_names", "reads"
+    )  # fmt: skip
+
     def __init__(self, position: int, formula: str, derivative: Callable[..., Value]) -> None:
         """A rule that reads nothing but `g`."""
         self.position = position  # of its input, among the op's arguments

@@ -39,7 +39,7 @@ def relu(x: Array) -> Value:
     return in_blocks(lambda out, x: x.clip(ZERO, INF, out), np.empty_like(x, order=layout_of(x)), x)
 
 
-relu.rule("x", "g where x > 0, else 0", lambda g, out: keep(g, out != 0))
+relu.rule("x", "g where x > 0, else 0", lambda g, out: keep(g, out != ZERO))
 
 
 def _below_top(x: Array, axes: Axes) -> Value:

@@ -13,10 +13,10 @@ def _product(a: Value, b: Value) -> Value:
     """a @ b, by NumPy's quickest way if they are arrays."""
     if type(a) is not ndarray:
         return a @ b
-    if a.ndim > 2 and b.ndim == 2:  # one large product is faster than many small ones
-        return _product(_rows(a), b).reshape(*a.shape[:-1], b.shape[1])
-    if b.ndim == 2 and a.size * b.shape[1] < TINY:
+    if a.ndim == b.ndim == 2 and len(a) * b.size < TINY:
         return a.dot(b)  # which starts sooner than @
+    if a.ndim != 2 and b.ndim == 2:  # one large product is faster than many small ones
+        return _product(_rows(a), b).reshape(*a.shape[:-1], b.shape[1])
     return shared_product(a, b)
 
 

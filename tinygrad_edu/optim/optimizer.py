@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy import ndarray
 
 from ..core.arrays import Array, quiet
 from ..core.grad_mode import enable_grad
@@ -87,7 +88,7 @@ class Optimizer:
             work, arrays = [], []
             for p in group["params"]:
                 if (g := p._grad) is not None:
-                    work.append((p._array, g if type(g) is np.ndarray else g._array, self.state[p]))
+                    work.append((p._array, g if type(g) is ndarray else g._array, self.state[p]))
                     arrays.append(p._array)
                     if first is None:
                         _spend(first := p, work[0][1])

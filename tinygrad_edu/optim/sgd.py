@@ -38,6 +38,7 @@ class SGD(Optimizer):
     def _update(self, work: Work, group: Group) -> None:
         lr, momentum = float(group["lr"]), group["momentum"]
         is_plain = not (group["maximize"] or group["weight_decay"])
+        rate = None
         for p, g, state in work:
             g = g if is_plain else descent(p, g, group)
             if momentum:
@@ -46,4 +47,6 @@ class SGD(Optimizer):
                 velocity *= momentum
                 velocity += (1 - group["dampening"]) * g if damped else g
                 g = g + momentum * velocity if group["nesterov"] else velocity
-            p -= constant(lr, p.dtype) * g
+            if rate is None or rate.dtype is not p.dtype:
+                rate = constant(lr, p.dtype)
+            p -= rate * g

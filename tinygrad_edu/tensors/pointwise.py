@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .. import ops
+from ..core import dtypes
 from ..core.arrays import Value
+from ..core.tracked import Tracked
 from .comparison import nonzero, require_mask
 from .operands import Operand, array_of, converted, floating, pair, promote
 
@@ -41,6 +43,9 @@ def mul(input: Operand, other: Operand) -> Tensor:
 def div(input: Operand, other: Operand, *, rounding_mode: str | None = None) -> Tensor:
     """input / other, as a float unless `rounding_mode` is "floor" or "trunc"."""
     if rounding_mode is None:
+        if type(other) is int and isinstance(input, Tracked) and input._array.itemsize == 1:
+            # As in `pixels / 255`. NumPy converts bytes as it goes, which spares a large copy.
+            return ops.div(input, np.array(other, dtypes.to_numpy(None)))
         a, b = pair(input, other)
         if not _holds_floats(a):
             a, b = promote(input, other, floats=True)

@@ -17,8 +17,6 @@ HEAD_START = 4 << 20  # what the calling thread gets through while the others wa
 
 def shared_product(a: Array, b: Array) -> Value:
     """`a @ b`"""
-    if a.ndim == 1:
-        return shared_product(a[None], b)[0]
     batch = a.shape[:-2]
     if batch != b.shape[:-2]:
         batch = np.broadcast_shapes(batch, b.shape[:-2])

@@ -1,5 +1,6 @@
 """Activation functions as modules."""
 
+from ...tensors.pointwise import sigmoid, tanh
 from ...tensors.tensor import Tensor
 from .. import functional as F
 from .module import Module
@@ -9,14 +10,14 @@ class Sigmoid(Module):
     """1 / (1 + e⁻ˣ)"""
 
     def forward(self, input: Tensor) -> Tensor:
-        return F.sigmoid(input)
+        return sigmoid(input)
 
 
 class Tanh(Module):
     """(eˣ - e⁻ˣ) / (eˣ + e⁻ˣ)"""
 
     def forward(self, input: Tensor) -> Tensor:
-        return F.tanh(input)
+        return tanh(input)
 
 
 class _MayWorkInPlace(Module):

@@ -3,8 +3,8 @@
 from typing import Unpack
 
 from ...tensors.tensor import Tensor
-from .. import functional as F
 from .. import init
+from ..functional.linear import linear
 from ..parameter import Placement, new_parameter
 from .module import Module
 
@@ -29,7 +29,7 @@ class Linear(Module):
         init.reset_layer(self.weight, self.bias)
 
     def forward(self, input: Tensor) -> Tensor:
-        return F.linear(input, self.weight, self.bias)
+        return linear(input, self.weight, self.bias)
 
     def extra_repr(self) -> str:
         sizes = f"in_features={self.in_features}, out_features={self.out_features}"

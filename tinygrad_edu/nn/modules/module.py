@@ -33,6 +33,7 @@ class Module:
     """
 
     _shown = ""  # how a built-in layer prints its settings, as a format string on `m`
+    _is_plain = False  # whether calling it is just `forward`
     _is_child = False  # whether some module has registered it
 
     def __init__(self) -> None:
@@ -41,6 +42,7 @@ class Module:
         self._unsaved_buffers: set[str] = set()
         self._forward_pre_hooks: dict[object, Callable[..., Any]] = {}
         self._forward_hooks: dict[object, Callable[..., Any]] = {}
+        self._note_hooks()
 
     # Calling
 
@@ -51,13 +53,16 @@ class Module:
     @property
     def __call__(self) -> Callable[..., Any]:
         """What `module(x)` runs. Handing over `forward` is quicker than passing it arguments."""
-        try:
-            has_hooks = self._forward_pre_hooks or self._forward_hooks
-        except AttributeError:
-            raise forgot_init(self) from None
-        return self._forward_with_hooks if has_hooks else self.forward
+        return self.forward if self._is_plain else self._forward_with_hooks
+
+    def _note_hooks(self) -> None:
+        has_hooks = self._forward_pre_hooks or self._forward_hooks
+        self._is_plain = not has_hooks and type(self).__call__ is Module.__call__
 
     def _forward_with_hooks(self, *args: Any, **kwargs: Any) -> Any:
+        if "_names" not in vars(self):
+            raise forgot_init(self)
+        self._note_hooks()  # the last one may have been removed
         for hook in list(self._forward_pre_hooks.values()):
             if (changed := hook(self, args)) is not None:
                 args = changed if isinstance(changed, tuple) else (changed,)
@@ -69,10 +74,12 @@ class Module:
 
     def register_forward_pre_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
         """Call `hook(module, args)` before each forward. It may return other arguments."""
+        self._is_plain = False
         return RemovableHandle(self._forward_pre_hooks, hook)
 
     def register_forward_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
         """Call `hook(module, args, output)` after each forward. It may return another output."""
+        self._is_plain = False
         return RemovableHandle(self._forward_hooks, hook)
 
     # Registering members
