@@ -5,7 +5,9 @@ python examples/char_gpt.py book.txt
 """
 
 import argparse
+import re
 import sys
+import unicodedata
 from pathlib import Path
 from pydoc_data.topics import topics
 
@@ -69,7 +71,7 @@ def read_text(path):
         raise SystemExit(f"error: {error}") from None
     if decoded is None:
         raise SystemExit(f"error: {path} is not a text file")
-    return str(decoded).replace("\r\n", "\n")
+    return unicodedata.normalize("NFC", re.sub("\r\n?", "\n", str(decoded)))  # one form of é
 
 
 def main(argv=None):

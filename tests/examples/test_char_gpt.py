@@ -1,5 +1,6 @@
 import re
 import runpy
+import unicodedata
 from pathlib import Path
 
 import pytest
@@ -32,3 +33,9 @@ def test_bad_input_gets_one_line(tmp_path):
     ]:
         with pytest.raises(SystemExit, match=cause):
             example["main"](arguments)
+
+
+def test_split_accents_and_old_line_ends_read_the_same(tmp_path):
+    path = tmp_path / "text.txt"
+    path.write_bytes(unicodedata.normalize("NFD", TEXT).replace("\n", "\r").encode())
+    assert example["read_text"](path) == TEXT
