@@ -147,3 +147,17 @@ def test_a_child_may_add_to_the_state_dict():
             destination[prefix + "count"] = tg.tensor(3)
 
     assert list(nn.Sequential(Counting()).state_dict()) == ["0.count"]
+
+
+def test_a_pretrained_embedding_is_frozen_and_draws_no_random_numbers():
+    state = tg.get_rng_state()
+    table = nn.Embedding.from_pretrained(tg.eye(3))
+    assert table(tg.tensor(1)).tolist() == [0, 1, 0] and not table.weight.requires_grad
+    assert tg.equal(state, tg.get_rng_state())
+
+
+def test_next_functions_leads_from_a_loss_to_the_parameters():
+    loss = nn.MSELoss()(nn.Linear(2, 1)(tg.ones(2)), tg.ones(1))
+    ((layer, _),) = loss.grad_fn.next_functions
+    assert str(layer) == "<LinearBackward0>"
+    assert [str(node) for node, _ in layer.next_functions] == ["<AccumulateGrad>"] * 2
