@@ -84,6 +84,8 @@ def main(argv=None):
     parser.add_argument("--out", type=Path, default=Path("out", "char_gpt"))
     args = parser.parse_args(argv)
 
+    if args.steps < 1:
+        raise SystemExit("error: --steps must be at least 1")
     text = read_text(args.file)
     if len(text) <= CONTEXT:
         raise SystemExit(f"error: the text has {len(text)} characters, and needs over {CONTEXT}")
@@ -92,12 +94,16 @@ def main(argv=None):
         raise SystemExit(f"error: the prompt has {sorted(unknown)}, which the text never uses")
     code = {character: i for i, character in enumerate(alphabet)}
     codes = tg.tensor([code[character] for character in text])
-    args.out.mkdir(parents=True, exist_ok=True)
+    try:
+        args.out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise SystemExit(f"error: {error}") from None
 
     tg.manual_seed(args.seed)
     model = GPT(len(alphabet))
     optimizer = tg.optim.AdamW(model.parameters(), lr=2e-3)
     schedule = tg.optim.lr_scheduler.CosineAnnealingLR(optimizer, args.steps, eta_min=1e-4)
+    path = args.out / "model.pt"
     try:
         for step in (progress := trange(1, args.steps + 1, leave=False, disable=None)):
             starts = tg.randint(len(codes) - CONTEXT, (BATCH, 1))
@@ -110,13 +116,13 @@ def main(argv=None):
             if step % 200 == 0 or step in (1, args.steps):
                 progress.write(f"step {step}: loss {loss.item():.3f}")
     except KeyboardInterrupt:
-        print("Stopped early.")
+        path = args.out / "interrupted.pt"  # so that an earlier, finished model stays
 
-    tg.save({"model": model.state_dict(), "alphabet": alphabet}, args.out / "model.pt")
+    tg.save({"model": model.state_dict(), "alphabet": alphabet}, path)
     sample = "".join(alphabet[i] for i in continued(model, [code[c] for c in prompt], args.length))
     (args.out / "sample.txt").write_text(sample, encoding="utf-8")
     sys.stdout.reconfigure(errors="replace")  # a terminal may lack some of the text's characters
-    print(f"\n{sample}\n\nSaved model.pt and sample.txt in {args.out}")
+    print(f"\n{sample}\n\nSaved {path.name} and sample.txt in {args.out}")
 
 
 if __name__ == "__main__":

@@ -145,11 +145,11 @@ def main(argv=None):
     try:
         training_set, check_set = load_digits(args.data, normalize=not args.no_normalize)
         args.out.mkdir(parents=True, exist_ok=True)
-    except (OSError, RuntimeError) as problem:
+        tg.manual_seed(args.seed)
+        model = make_network(args.hidden, args.init)
+    except (OSError, RuntimeError, MemoryError) as problem:
         parser.error(problem)
 
-    tg.manual_seed(args.seed)
-    model = make_network(args.hidden, args.init)
     run = train(model, training_set, check_set, args.epochs, args.lr, args.batch_size, args.verbose)
     history = []
     try:

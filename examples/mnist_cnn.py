@@ -64,6 +64,7 @@ def main(argv=None):
     model = build_model()
     optimizer = tg.optim.AdamW(model.parameters(), lr=2e-3)
     schedule = tg.optim.lr_scheduler.CosineAnnealingLR(optimizer, args.epochs * len(train_loader))
+    path = out / "model.pt"
     try:
         for epoch in range(1, args.epochs + 1):
             model.train()
@@ -74,9 +75,9 @@ def main(argv=None):
                 schedule.step()
             print(f"epoch {epoch}: test accuracy {accuracy(model, test_loader):.4f}")
     except KeyboardInterrupt:
-        print("Stopped early.")
-    tg.save(model.state_dict(), out / "model.pt")
-    print(f"Saved {out / 'model.pt'}")
+        path = out / "interrupted.pt"  # so that an earlier, finished model stays
+    tg.save(model.state_dict(), path)
+    print(f"Saved {path}")
 
 
 if __name__ == "__main__":

@@ -31,6 +31,12 @@ def load_model(path):
     return nn.Sequential(nn.Flatten(), model)
 
 
+def fitted(picture, side):
+    """As large as fits in a square, and at least one pixel each way."""
+    size = [max(1, round(length * side / max(picture.size))) for length in picture.size]
+    return picture.resize(size, Image.Resampling.LANCZOS)
+
+
 def ink_of(path):
     """How much ink each pixel has, from 0 to 1, whatever the colours of ink and paper."""
     with Image.open(path) as file:
@@ -39,7 +45,7 @@ def ink_of(path):
         deep = np.asarray(picture, float)
         picture = Image.fromarray(np.uint8(255 * deep / max(deep.max(), 1e-9)))
     # With premultiplied alpha, the hidden colour of a transparent pixel does not count.
-    picture = ImageOps.contain(picture.convert("RGBA").convert("RGBa"), (WORKING_SIZE,) * 2)
+    picture = fitted(picture.convert("RGBA").convert("RGBa"), WORKING_SIZE)
     pixels = np.asarray(picture, float)
 
     # The paper is a plane through the pixels that are not ink, so that uneven light cancels.
@@ -64,11 +70,11 @@ def like_mnist(ink):
         spans.append(np.searchsorted(share, [0.003, 0.997]))
     (left, right), (top, bottom) = spans
     digit = Image.fromarray(np.uint8(255 * ink[top : bottom + 1, left : right + 1]))
-    digit = ImageOps.expand(ImageOps.contain(digit, (100, 100)), 10)
+    digit = ImageOps.expand(fitted(digit, 100), 10)
     for _ in range(5):  # a pen's line is far thinner than MNIST's
         if np.asarray(digit.filter(ImageFilter.MinFilter(7))).sum() < 0.2 * np.asarray(digit).sum():
             digit = digit.filter(ImageFilter.MaxFilter(3))
-    digit = ImageOps.contain(digit.crop(digit.getbbox()), (20, 20), Image.Resampling.LANCZOS)
+    digit = fitted(digit.crop(digit.getbbox()), 20)
 
     mass = np.asarray(digit, float)
     row, column = [(where * mass).sum() / mass.sum() for where in np.indices(mass.shape)]

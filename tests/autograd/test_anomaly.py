@@ -37,7 +37,7 @@ def test_a_nan_from_your_own_function_or_from_the_data_is_named():
 
 def test_a_sound_program_is_unchanged_and_the_switch_is_restored():
     x = tg.tensor([1.0, 2.0], requires_grad=True)
-    with set_detect_anomaly(True):
+    with detect_anomaly():
         x.masked_fill(x > 1, -tg.inf).softmax(0).sum().add(x[1] * 3).backward()
         with set_detect_anomaly(False):
             assert (-x).log().isnan().all()

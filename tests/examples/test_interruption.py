@@ -13,8 +13,8 @@ import tinygrad_edu as tg
     ("name", "options", "kept"),
     [
         ("oscillator", [], "oscillator.png"),
-        ("char_gpt", ["--length", "2"], "model.pt"),
-        ("mnist_cnn", [], "model.pt"),
+        ("char_gpt", ["--length", "2"], "interrupted.pt"),
+        ("mnist_cnn", [], "interrupted.pt"),
     ],
 )
 def test_an_interrupted_example_writes_its_results(name, options, kept, monkeypatch, tmp_path):
@@ -27,4 +27,4 @@ def test_an_interrupted_example_writes_its_results(name, options, kept, monkeypa
     script = str(Path(__file__).parents[2] / "examples" / f"{name}.py")
     monkeypatch.setattr(sys, "argv", [script, "--out", str(tmp_path), *options])
     runpy.run_path(script, run_name="__main__")
-    assert (tmp_path / kept).stat().st_size > 1000
+    assert (tmp_path / kept).stat().st_size > 1000 and not (tmp_path / "model.pt").exists()

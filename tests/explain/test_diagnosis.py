@@ -172,3 +172,31 @@ def test_the_other_examples_will_learn(example):
     text = tg.randint(30, (4, 17))
     gpt, loss_fn = example("char_gpt").GPT(30), lambda out, y: F.cross_entropy(out.mT, y)
     assert not fatal_kinds(gpt, loss_fn, text[:, :-1], text[:, 1:])
+
+
+def test_a_forward_that_changes_the_model_leaves_no_trace():
+    def meddle(h):
+        model.last.weight.data.clamp_(-0.001, 0.001)
+        model.count += 1
+        return h.relu()
+
+    model = Applies(meddle)
+    model.count, before = tg.zeros(1), model.last.weight.tolist()
+    diagnose(model, F.cross_entropy, tg.randn(32, 64), tg.randint(5, (32,)))
+    tg.explain.summary(model, tg.randn(2, 64))
+    assert model.last.weight.tolist() == before and model.count == 0
+
+
+def test_constant_weights_ignored_outputs_and_infinite_inputs():
+    x, y = tg.rand(32, 64), tg.randint(5, (32,))
+    constant = network(nn.ReLU, 1)
+    for p in constant.parameters():
+        nn.init.constant_(p, 0.01)
+    assert fatal_kinds(constant, F.cross_entropy, x, y) == ["identical neurons"]
+
+    class TwoHeads(Applies):
+        def forward(self, x):
+            return self.last(x), self.first(x)
+
+    assert not fatal_kinds(TwoHeads(None), lambda out, y: F.cross_entropy(out[0], y), x, y)
+    assert "The inputs hold" in str(diagnose(network(nn.ReLU), F.cross_entropy, x.round().log(), y))

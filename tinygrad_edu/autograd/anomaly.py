@@ -3,7 +3,7 @@
 import contextlib
 import linecache
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -48,7 +48,8 @@ def _check_rule(
         )
 
 
-def detect_anomaly(check_nan: bool = True) -> contextlib.AbstractContextManager[None]:
+@contextlib.contextmanager
+def detect_anomaly(check_nan: bool = True) -> Iterator[None]:
     """Raise at the first NaN that an op in this block makes, forward or backward. The error names
     the op and your line that ran it.
 
@@ -58,7 +59,8 @@ def detect_anomaly(check_nan: bool = True) -> contextlib.AbstractContextManager[
     Traceback (most recent call last):
     tinygrad_edu.autograd.anomaly.AnomalyError: the derivative of `sqrt`, ... made a NaN ...
     """
-    return watching(_check_op) if check_nan else contextlib.nullcontext()
+    with set_detect_anomaly(True, check_nan):
+        yield
 
 
 class _Detecting(threading.local):
@@ -76,5 +78,6 @@ def set_detect_anomaly(mode: bool, check_nan: bool = True) -> contextlib.ExitSta
     undo.callback(set_detect_anomaly, _detecting.is_on)
     _detecting.block.close()
     _detecting.is_on = mode and check_nan
-    _detecting.block.enter_context(detect_anomaly(_detecting.is_on))
+    if _detecting.is_on:
+        _detecting.block.enter_context(watching(_check_op))
     return undo

@@ -17,8 +17,18 @@ def as_tuple(tensors: Any) -> tuple[Any, ...]:
     return tuple(tensors) if many else (tensors,)
 
 
+def _tensors(given: Tensors) -> tuple[Tensor, ...]:
+    tensors = as_tuple(given)
+    for tensor in tensors:
+        if not isinstance(tensor, Tensor):
+            raise TypeError(
+                f"a derivative is of tensors and by tensors, not {type(tensor).__name__}"
+            )
+    return tensors
+
+
 def _starts(outputs: Tensors, gradients: Gradients) -> list[tuple[Tensor, Tensor | None]]:
-    tensors = as_tuple(outputs)
+    tensors = _tensors(outputs)
     given = (None,) * len(tensors) if gradients is None else as_tuple(gradients)
     if not tensors or len(given) != len(tensors):
         raise RuntimeError(f"got {len(given)} gradients for {len(tensors)} outputs")
@@ -47,7 +57,7 @@ def grad(
     """
     if not only_inputs:
         raise NotImplementedError("only_inputs=False is not supported. Use backward()")
-    wanted = as_tuple(inputs)
+    wanted = _tensors(inputs)
     nodes = [tensor._tracked_node(f"input {i} of grad") for i, tensor in enumerate(wanted)]
     if not nodes:
         raise RuntimeError("grad needs at least one input")

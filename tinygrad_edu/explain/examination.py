@@ -46,7 +46,7 @@ class Examination:
     weights: dict[str, Array]  # every parameter, in the order of first use
     gradients: dict[str, Array | None]  # of those that require grad
     first_not_finite: str | None  # the op that first gave NaN or +inf
-    unused: set[str]  # the parameters that no op read
+    unused: set[str]  # parameters that no op read, or that feed only an output that is ignored
     ops: list[str]  # that the model ran
 
 
@@ -86,6 +86,14 @@ def examine(model: Module, loss_fn: Callable[..., Tensor], x: Any, y: Any) -> Ex
         found: Sequence[Any] = [None] * len(trained)
         if trained and loss.requires_grad:
             found = grad(loss, trained.values(), retain_graph=True, allow_unused=True)
+        spare = {parameters[key][0] for key in parameters.keys() - used}
+        lost = [name for name, g in zip(trained, found, strict=True) if g is None]
+        sums = [out.sum() for out in tensors_in(output) if out.requires_grad]
+        if lost and len(sums) > 1:
+            paths = grad(
+                sums, [trained[name] for name in lost], retain_graph=True, allow_unused=True
+            )
+            spare |= {name for name, g in zip(lost, paths, strict=True) if g is not None}
 
     inputs, targets, outputs = ([t._array for t in tensors_in(v)] for v in (x, y, output))
     return Examination(
@@ -98,6 +106,6 @@ def examine(model: Module, loss_fn: Callable[..., Tensor], x: Any, y: Any) -> Ex
         {name: p._array for name, p in ordered.items()},
         {name: g if g is None else g._array for name, g in zip(trained, found, strict=True)},
         not_finite[0] if not_finite else None,
-        {parameters[key][0] for key in parameters.keys() - used},
+        spare,
         ops,
     )

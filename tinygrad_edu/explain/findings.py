@@ -47,8 +47,9 @@ def find(seen: Examination) -> list[Finding]:
 
 
 def _not_finite(seen: Examination) -> Iterator[Finding]:
-    given = [("inputs", a) for a in seen.inputs] + [("targets", a) for a in seen.targets]
-    broken = [name for name, a in [*given, *seen.weights.items()] if not (a < np.inf).all()]
+    given = [("inputs", a) for a in seen.inputs[:1]]  # a later one may be a mask with -inf
+    given += [("targets", a) for a in seen.targets]
+    broken = [name for name, a in [*given, *seen.weights.items()] if not np.isfinite(a).all()]
     gradients = [n for n, g in seen.gradients.items() if g is not None and not np.isfinite(g).all()]
     locate = "Run the step inside `with autograd.detect_anomaly():` to find the line."
     if math.isfinite(seen.loss) and not gradients:
@@ -148,7 +149,8 @@ def _unscaled_targets(seen: Examination) -> Iterator[Finding]:
 
 
 def _no_activation(seen: Examination) -> Iterator[Finding]:
-    if seen.ops.count("linear") > 1 and set(seen.ops) <= {"linear", "reshape"}:
+    is_chain = seen.ops.count("linear") > 1 and len(seen.outputs) == 1
+    if is_chain and set(seen.ops) <= {"linear", "reshape"}:
         problem = "No activation lies between the Linear layers, so together they act as one."
         yield Finding("no activation", False, problem, "Put nn.ReLU() or nn.Tanh() between them.")
 
@@ -175,7 +177,8 @@ def _identical_neurons(seen: Examination) -> Iterator[Finding]:
         w = seen.weights[name]
         if g is None or w.ndim < 2 or len(w) < 2 or not w.size or not (w == w[0]).all():
             continue
-        if np.abs(g - g[0]).max() <= 1e-4 * np.abs(g).max() and name != _matrices(seen)[-1]:
+        noise = 1e-6 * max(size(each) for each in seen.gradients.values() if each is not None)
+        if np.abs(g - g[0]).max() <= 1e-4 * np.abs(g).max() + noise and name != _matrices(seen)[-1]:
             problem = (
                 f"The {len(w)} neurons of {name} are identical: they have the same weights and get "
                 "the same gradient, so they stay alike and act as one."

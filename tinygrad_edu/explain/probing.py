@@ -8,6 +8,7 @@ from typing import Any
 
 from ..nn import Module
 from ..tensors.factories import get_rng_state, set_rng_state
+from ..tensors.layout import settle
 from ..tensors.tensor import Tensor
 from .text import printable
 
@@ -41,21 +42,29 @@ def following(
 
 @contextlib.contextmanager
 def rehearsal(model: Module) -> Iterator[None]:
-    """Run on copies of the buffers. Afterwards, put back every attribute and the random state."""
+    """Run on copies of the tensors. Afterwards, put back every attribute and the random state."""
     with contextlib.ExitStack() as undo:
         undo.callback(set_rng_state, get_rng_state())
         for module in model.modules():
             undo.callback(
                 partial(_restore, module, vars(module) | {"_names": copy.deepcopy(module._names)})
             )
-            for name, buffer in module._buffers.present():
-                module._buffers[name] = buffer.detach().clone()
+            for tensor in vars(module).values():
+                if isinstance(tensor, Tensor):
+                    undo.callback(
+                        _restore_tensor, tensor, settle(tensor), tensor._node, tensor._base
+                    )
+                    tensor._array, tensor._base = tensor._array.copy(), None
         yield
 
 
 def _restore(module: Module, attributes: dict[str, Any]) -> None:
     vars(module).clear()
     vars(module).update(attributes)
+
+
+def _restore_tensor(tensor: Tensor, *saved: Any) -> None:
+    tensor._array, tensor._node, tensor._base = saved
 
 
 def tensors_in(value: Any) -> list[Tensor]:
@@ -69,6 +78,8 @@ def tensors_in(value: Any) -> list[Tensor]:
 def call(model: Module, x: Any) -> Any:
     """A tuple holds several arguments. They are copied, since a layer may work in place."""
     args = x if isinstance(x, tuple) else (x,)
+    if args and all(isinstance(arg, int) for arg in args):
+        raise TypeError(f"pass an input, such as zeros{args}, and not its shape")
     return model(*[_copy(arg) if isinstance(arg, Tensor) else arg for arg in args])
 
 

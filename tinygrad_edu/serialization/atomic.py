@@ -11,6 +11,8 @@ from pathlib import Path
 @contextlib.contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Give a draft to write to, which takes the place of `path` only if the block finishes."""
+    if not os.path.basename(path):
+        raise IsADirectoryError(errno.EISDIR, "the path has no file name", os.fspath(path))
     if os.path.exists(path) and not os.path.isfile(path):  # a device or a pipe must stay one
         yield Path(path)
         return

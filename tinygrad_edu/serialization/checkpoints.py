@@ -36,6 +36,8 @@ def save(obj: Any, f: File) -> None:
 
     if not isinstance(f, (str, os.PathLike)):
         _require_binary(f, "write")
+        if safetensors_format.is_named(str(getattr(f, "name", ""))):
+            raise TypeError("to write safetensors, pass the path and not an open file")
         archive.write(f, *pickling.pickle_of(obj))
     elif safetensors_format.is_named(f):
         with atomic.replacing(f) as path:

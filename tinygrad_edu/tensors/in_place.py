@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from . import comparison, indexing, pointwise
 from .dims import Sizes
 from .mutation import assign, reshape_in_place, update
-from .operands import Operand, converted
+from .operands import Operand, converted, one_value
 
 if TYPE_CHECKING:
     from .tensor import Tensor
@@ -108,7 +108,7 @@ class InPlace:
 
     def fill_(self: Any, value: Operand) -> Tensor:
         """Set every element to `value`."""
-        return InPlace.copy_(self, value)
+        return InPlace.copy_(self, one_value(value, self, "fill_"))
 
     def zero_(self: Any) -> Tensor:
         """Set every element to 0."""

@@ -103,6 +103,12 @@ def converted(value: Operand, like: Tensor) -> Tensor:
         raise RuntimeError(f"{x} does not fit in a tensor of {like.dtype}") from None
 
 
+def one_value(value: Operand, like: Tensor, name: str) -> Tensor:
+    if (result := converted(value, like)).ndim:
+        raise RuntimeError(f"{name} takes one value, not {result.shape}. Use copy_ or where")
+    return result
+
+
 def _is_number(value: Value) -> bool:
     return not isinstance(value, Tracked)
 

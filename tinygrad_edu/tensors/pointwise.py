@@ -13,7 +13,7 @@ from ..core import dtypes
 from ..core.arrays import Value
 from ..core.tracked import Tracked
 from .comparison import nonzero, require_mask
-from .operands import Operand, array_of, converted, floating, pair, promote
+from .operands import Operand, array_of, converted, floating, one_value, pair, promote
 
 if TYPE_CHECKING:
     from .tensor import Tensor
@@ -307,4 +307,4 @@ def where(condition: Tensor, input: Operand | None = None, other: Operand | None
 def masked_fill(input: Tensor, mask: Tensor, value: Operand) -> Tensor:
     """A copy that holds `value` wherever the mask is true."""
     require_mask(mask, "masked_fill")
-    return ops.where(mask, converted(value, input), input).contiguous()
+    return ops.where(mask, one_value(value, input, "masked_fill"), input).contiguous()

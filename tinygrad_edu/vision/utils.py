@@ -1,8 +1,10 @@
 """A batch of images as one picture."""
 
+import io
 import math
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -68,5 +70,18 @@ def save_image(
 ) -> None:
     """Write `make_grid(tensor, **grid_options)` as a picture file. 0 is black and 1 is white."""
     grid = make_grid(tensor, **grid_options)
+    if len(grid) not in (3, 4):
+        raise ValueError(
+            f"an image cannot have {len(grid)} channels. For a batch, use unsqueeze(1)"
+        )
+    if not grid.is_floating_point() and grid.max() > 1:
+        raise ValueError("save_image takes values from 0 to 1. Divide whole-number pixels by 255")
     pixels = (grid.clamp(0, 1) * 255.0 + 0.5).byte().permute(1, 2, 0)
-    pillow().Image.fromarray(pixels.numpy()).save(fp, format)
+    picture = pillow().Image.fromarray(pixels.numpy())
+    if not isinstance(fp, (str, os.PathLike)):
+        picture.save(fp, format)
+        return
+    draft = io.BytesIO()  # if encoding fails, an old file stays whole
+    draft.name = os.fspath(fp)  # its ending chooses the format
+    picture.save(draft, format)
+    Path(fp).write_bytes(draft.getvalue())

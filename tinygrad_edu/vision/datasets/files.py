@@ -1,5 +1,6 @@
 """Finding a dataset's files on disk, and downloading those that are missing."""
 
+import contextlib
 import itertools
 import os
 from collections.abc import Iterator, Sequence
@@ -60,7 +61,10 @@ def _download_if_missing(source: Source, root: Path, name: str) -> None:
     for url in (mirror + target.name for mirror in source.mirrors):
         try:  # pooch writes to a temporary file, and renames it once the checksum is right
             pooch.retrieve(url, checksum, target.name, target.parent, progressbar=True)
-            return
         except (OSError, ValueError) as error:
             failures.append(f"\n  {url}: {error}")
+        else:
+            with contextlib.suppress(OSError):  # that file was private. Follow the folder instead.
+                target.chmod(target.parent.stat().st_mode & 0o666)
+            return
     raise RuntimeError(f"could not download {target}:{''.join(failures)}")

@@ -37,6 +37,8 @@ class MNIST(Dataset[tuple[Any, Any]]):
         target_transform: Transform | None = None,
         download: bool = False,
     ) -> None:
+        if isinstance(transform, (type, list)):
+            raise TypeError("transform must be made first, as in ToTensor() or Compose([...])")
         self.root, self.train = os.path.expanduser(root), train
         self.transform, self.target_transform = transform, target_transform
         names = TRAIN_FILES if train else TEST_FILES
@@ -59,6 +61,8 @@ class MNIST(Dataset[tuple[Any, Any]]):
         return len(self.data)
 
     def __getitem__(self, index: int) -> tuple[Any, Any]:
+        if isinstance(index, slice):
+            raise TypeError("a dataset gives one item at a time. Slice its .data and .targets")
         image, label = np.array(_values(self.data)[index]), int(_values(self.targets)[index])
         if self._kinds_of_step()[:1] != [ToTensor]:  # ToTensor reads an array as it would an image
             image = pillow().Image.fromarray(image)
