@@ -11,14 +11,12 @@ import argparse
 import importlib.util
 import json
 import math
-import os
-import platform
 import statistics
 import subprocess
 import sys
 import time
-from pathlib import Path
 
+import machine
 import numpy as np
 
 LIBRARIES = ["tinygrad_edu", "torch"]
@@ -84,17 +82,6 @@ def in_own_process(library):
     return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
 
 
-def hardware():
-    from threadpoolctl import threadpool_info
-
-    info = Path("/proc/cpuinfo")
-    lines = info.read_text(encoding="utf-8").splitlines() if info.exists() else []
-    models = [line.partition(": ")[2] for line in lines if line.startswith("model name")]
-    kernels = [pool.get("architecture") or pool["internal_api"] for pool in threadpool_info()]
-    cpu = models[0] if models else platform.processor()
-    return f"{cpu}, {os.cpu_count()} cores, NumPy {np.__version__}, BLAS {' '.join(kernels)}"
-
-
 def report(ops, runs):
     """`runs` is indexed by round, library, op, shape, and then checksum, forward or backward."""
     ours, theirs = runs[:, 0], runs[:, 1]
@@ -105,7 +92,7 @@ def report(ops, runs):
     ratios = np.median(theirs[..., 1:] / ours[..., 1:], axis=0).reshape(len(ops), -1)
 
     titles = [f"{math.prod(shape):,} {way}" for shape in SHAPES for way in ("forward", "backward")]
-    print(hardware())
+    print(machine.describe())
     print(" " * 32 + "".join(f"{title:>19}" for title in titles))
     for op, row_times, row_ratios in zip(ops, times, ratios, strict=True):
         pairs = zip(row_times, row_ratios, strict=True)

@@ -8,7 +8,6 @@ import argparse
 import json
 import math
 import os
-import platform
 import subprocess
 import sys
 import time
@@ -122,18 +121,6 @@ def busy(rounds):
             rival.kill()
 
 
-def describe_machine():
-    info = Path("/proc/cpuinfo")
-    lines = info.read_text(encoding="utf-8").splitlines() if info.exists() else []
-    cpu = next((x.split(": ")[1] for x in lines if "model name" in x), platform.processor())
-    code = (
-        "import numpy, threadpoolctl; blas = threadpoolctl.threadpool_info()[0]; import torch;"
-        "print(f'NumPy {numpy.__version__} with', blas['internal_api'], blas['version'],"
-        "f\"({blas.get('architecture')} kernel), PyTorch {torch.__version__}\")"
-    )
-    print(f"{cpu}, {os.cpu_count()} cores, Python {platform.python_version()},", python("-c", code))
-
-
 def draw(ratios, path):
     from matplotlib.figure import Figure  # late, or its memory would count in each child's peak
 
@@ -158,7 +145,7 @@ def main():
     parser.add_argument("--data", default="data", help="MNIST's folder; downloaded if absent")
     parser.add_argument("--chart", type=Path, default=Path("out", "speed.png"))
     args = parser.parse_args()
-    describe_machine()
+    print(python(Path(__file__).with_name("machine.py")))  # as the measuring processes see it
     parts = {
         "standard": lambda: standard(args.rounds),
         "script": lambda: script(args.rounds, args.data),

@@ -21,3 +21,13 @@ quiet = _without_warnings.copy
 # `constant(0.1, dtype)` is a number as a 0-d array. On small arrays NumPy takes longer to convert
 # a Python number than to compute with it, so one that recurs is converted once.
 constant = functools.lru_cache(maxsize=256)(np.array)
+
+
+def memory_order(strides: Shape) -> Axes:
+    """The axes as they lie in memory, from the one with the longest steps to the shortest."""
+    return tuple(sorted(range(len(strides)), key=lambda axis: -strides[axis]))
+
+
+def inverse(order: Axes) -> Axes:
+    """The order of axes that undoes this one."""
+    return tuple([order.index(axis) for axis in range(len(order))])

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from ..core.arrays import Array, Axes, Shape, Value
+from ..core.arrays import Array, Axes, Shape, Value, inverse
 from ..core.op import op, recorded
 from ..core.rule import Rule
 
@@ -30,11 +30,7 @@ def permute(x: Array, order: Axes) -> Value:
     return x.transpose(order)
 
 
-permute.rule(
-    "x",
-    "g, with the axes put back",
-    lambda g, order: permute(g, tuple(order.index(axis) for axis in range(len(order)))),
-)
+permute.rule("x", "g, with the axes put back", lambda g, order: permute(g, inverse(order)))
 
 
 @op

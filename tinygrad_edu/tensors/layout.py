@@ -7,7 +7,7 @@ before a packed tensor first shares its memory, it moves to row-major order, as 
 
 import numpy as np
 
-from ..core.arrays import Array
+from ..core.arrays import Array, memory_order
 from ..core.memory import owner
 from ..core.tracked import Tracked
 from ..ops import Key
@@ -43,7 +43,7 @@ def places(view: Array, base: Array, key: Key = (...,)) -> Key:
         offsets += steps * stride
     offsets = offsets[key]
     indices = [np.zeros_like(offsets)] * base.ndim
-    for axis in sorted(range(base.ndim), key=lambda axis: -base.strides[axis]):
+    for axis in memory_order(base.strides):
         if base.shape[axis] > 1 and base.strides[axis]:
             indices[axis], offsets = np.divmod(offsets, base.strides[axis])
     return tuple(np.asarray(index) for index in indices)

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import ops
 from ..core import dtypes
-from ..core.arrays import Array
+from ..core.arrays import Array, inverse, memory_order
 from ..core.tracked import Tracked
 from .conversion import to_array
 from .dims import shape_of
@@ -28,9 +28,9 @@ def _in_memory_order(values: Array, tensor: Tensor) -> Array:
     array = settle(tensor)
     if ops.layout_of(array) == "C":
         return values.reshape(array.shape)
-    order = sorted(range(array.ndim), key=lambda axis: -array.strides[axis])
+    order = memory_order(array.strides)
     arranged = values.reshape([array.shape[axis] for axis in order])
-    return arranged.transpose([order.index(axis) for axis in range(array.ndim)])
+    return arranged.transpose(inverse(order))
 
 
 def _fill(target: Tensor, values: Array) -> Tensor:
@@ -83,7 +83,7 @@ def bernoulli_(
         return store(input, bernoulli(p.expand_as(input), generator=generator)._array)
     if not 0 <= p <= 1:
         raise RuntimeError(f"bernoulli_ needs a probability between 0 and 1, not {p}")
-    return _fill(input, (generator or default_generator).uniform(input.numel(), FLOAT64) < p)
+    return _fill(input, (generator or default_generator).coin_flips(input.numel(), p))
 
 
 def bernoulli(input: Tensor, *, generator: Generator | None = None) -> Tensor:

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from ..arrays import Array, Axes, Shape, Value
+from ..arrays import Array, Axes, Shape, Value, inverse, memory_order
 from ..dtypes import NumpyType
 from .blocks import spans
 from .products import TINY
@@ -36,15 +36,14 @@ def add_up(x: Array, axes: Axes, keepdims: bool = False) -> Value:
 def _plan(shape: Shape, strides: Shape, axes: Axes) -> tuple[Shape, ...] | None:
     """How to see an array as it lies in memory, with the summed axes as the middle one of three,
     and how to turn the sums back. None if other axes lie between the summed ones."""
-    order = sorted(range(len(shape)), key=lambda axis: -strides[axis])
+    order = memory_order(strides)
     summed = [place for place, axis in enumerate(order) if axis in axes]
     if not summed or summed[-1] - summed[0] >= len(summed):
         return None
     sizes = [shape[axis] for axis in order]
     before, after = sizes[: summed[0]], sizes[summed[-1] + 1 :]
-    back = [order.index(axis) for axis in range(len(shape))]
     as_three = (math.prod(before), -1, math.prod(after))
-    return tuple(order), as_three, (*before, *[1] * len(axes), *after), tuple(back)
+    return order, as_three, (*before, *[1] * len(axes), *after), inverse(order)
 
 
 def _add_in_parallel(x: Array) -> Value:

@@ -2,8 +2,8 @@
 
 A job is always cut into the same pieces, so its result does not depend on who does which. Each
 thread takes the next piece when it is free, so a core that is busy elsewhere holds nobody up.
-BLAS is held to one thread meanwhile: its own wait for each other, and can be a hundred times
-slower when another program has one of the cores.
+BLAS is held to one thread meanwhile: its own threads spin while they wait for each other, and can
+be a hundred times slower when other programs hold the cores.
 """
 
 import functools

@@ -1,7 +1,5 @@
 """Dropout: zero some values at random while training, and scale the rest to keep the mean."""
 
-import math
-
 import numpy as np
 
 from ... import ops
@@ -19,9 +17,7 @@ def check_probability(p: float) -> None:
 def _dropped(input: Tensor, factors: Array, p: float, inplace: bool) -> Tensor:
     """Fill `factors` with 0 or 1 / (1 - p), in the order of its memory as PyTorch does."""
     if p < 1:
-        draws = default_generator.bits64(factors.size)
-        draws &= 2**53 - 1  # as many bits as a float64 has digits
-        kept = draws < math.ceil((1 - p) * 2**53)
+        kept = default_generator.coin_flips(factors.size, 1 - p)
         np.multiply(kept, 1 / factors.dtype.type(1 - p), out=factors.ravel("K"))
     else:
         factors[...] = 0
