@@ -18,7 +18,7 @@ from .core.dtypes import (
 )
 from .core.grad_mode import enable_grad, inference_mode, is_grad_enabled, no_grad, set_grad_enabled
 from .core.mistakes import MistakeWarning
-from .core.tuning.threads import get_num_threads, set_num_threads
+from .core.tuning.blas import get_num_threads, set_num_threads
 from .hardware import accelerator, backends, cuda, version
 from .runner.names import explain_missing_names as _explain_missing_names
 from .serialization import load, save

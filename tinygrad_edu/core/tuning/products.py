@@ -1,39 +1,49 @@
 """Matrix products, with a part of the result for each core."""
 
+import functools
 import itertools
+import math
 import os
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Value
+from ..arrays import Array, Shape, Value
+from .blas import has_direct_kernel
 from .threads import in_parallel
 
 CORES = os.cpu_count() or 1
+NARROW = 64  # rows or columns
 # Counted in multiplications:
 TINY = 1 << 18  # below this, BLAS starts no threads of its own
+DIRECT = 10**6  # up to this, its direct kernel is used
 WORTH_A_THREAD = 5 << 20
 HEAD_START = 4 << 20  # what the calling thread gets through while the others wake up
 
 
 def shared_product(a: Array, b: Array) -> Value:
     """`a @ b`"""
-    batch = a.shape[:-2]
-    if batch != b.shape[:-2]:
-        batch = np.broadcast_shapes(batch, b.shape[:-2])
-    out = np.empty((*batch, a.shape[-2], b.shape[-1]), a.dtype)
-
-    work = out.size * a.shape[-1]
-    if work < 2 * WORTH_A_THREAD:
-        jobs = [(a, b, out)]
-    elif batch and a.ndim == b.ndim and len(a) == len(b) > 1:
-        jobs = [(a[at], b[at], out[at]) for at in _parts(len(out), work)]
-    elif a.shape[-2] >= b.shape[-1]:
-        jobs = [(a[..., at, :], b, out[..., at, :]) for at in _parts(a.shape[-2], work)]
-    else:
-        jobs = [(a, b[..., at], out[..., at]) for at in _parts(b.shape[-1], work)]
-    multiply = np.multiply if a.shape[-1] == b.shape[-2] == 1 else np.matmul  # an outer product
-    in_parallel(lambda job: multiply(*job), jobs)
+    shape, parts = _plan(a.shape, b.shape)
+    out = np.empty(shape, a.dtype)
+    jobs = [(a[i], b[j], out[k]) for i, j, k in parts] if parts else [(a, b, out)]
+    in_parallel(lambda job: multiply_into(*job), jobs)
     return out
+
+
+@functools.lru_cache(maxsize=256)
+def _plan(a: Shape, b: Shape) -> tuple[Shape, Sequence[tuple[Any, Any, Any]]]:
+    """The result's shape, and for each core an index into a, b and the result. None of those if
+    the work is too little to share."""
+    shape = (*np.broadcast_shapes(a[:-2], b[:-2]), a[-2], b[-1])
+    work = math.prod(shape) * a[-1]
+    if work < 2 * WORTH_A_THREAD:
+        return shape, []
+    if len(a) == len(b) > 2 and a[0] == b[0] > 1:
+        return shape, [(at, at, at) for at in _parts(a[0], work)]
+    if a[-2] >= b[-1]:
+        return shape, [(np.s_[..., at, :], ..., np.s_[..., at, :]) for at in _parts(a[-2], work)]
+    return shape, [(..., np.s_[..., at], np.s_[..., at]) for at in _parts(b[-1], work)]
 
 
 def _parts(length: int, work: int) -> list[slice]:
@@ -42,3 +52,40 @@ def _parts(length: int, work: int) -> list[slice]:
     each = (work - HEAD_START) // count
     ends = [length - length * each * later // work for later in reversed(range(count))]
     return list(itertools.starmap(slice, itertools.pairwise([0, *ends])))
+
+
+def multiply_into(a: Array, b: Array, out: Array) -> None:
+    """`out[...] = a @ b`, in this thread.
+
+    BLAS first copies both matrices into a layout of its own. If the result is narrow, that takes
+    nearly as long as multiplying, so it is cut into strips small enough to be spared the copy.
+    """
+    rows, columns = out.shape[-2:]
+    if a.shape[-1] == b.shape[-2] == 1:
+        np.multiply(a, b, out)  # an outer product
+        return
+    if rows <= NARROW < columns:
+        a, b, out, rows, columns = b.mT, a.mT, out.mT, columns, rows
+    are_dots = a.strides[-1] == b.strides[-2]
+    if not (height := _strip_height(rows, a.shape[-1], columns, are_dots)):
+        np.matmul(a, b, out)
+        return
+    if rest := rows % height:
+        np.matmul(a[..., -rest:, :], b, out[..., -rest:, :])
+        a, out = a[..., :-rest, :], out[..., :-rest, :]
+    np.matmul(_strips(a, height), b[..., None, :, :], _strips(out, height))
+
+
+@functools.lru_cache(maxsize=256)
+def _strip_height(rows: int, inner: int, columns: int, are_dots: bool) -> int:
+    """A power of 2, or 0 if strips would not help."""
+    if not (1 < columns <= NARROW and inner and has_direct_kernel()):
+        return 0
+    most = DIRECT // (inner * columns)
+    if are_dots:  # both run along the inner size in memory. That kernel takes only small results.
+        most = min(most, 1200 // columns) if inner >= 256 else 0
+    return 1 << (most.bit_length() - 1) if 8 <= most < rows else 0
+
+
+def _strips(x: Array, height: int) -> Array:
+    return x.reshape(*x.shape[:-2], x.shape[-2] // height, height, x.shape[-1])

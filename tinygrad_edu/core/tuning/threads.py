@@ -6,40 +6,18 @@ BLAS is held to one thread meanwhile: its own threads spin while they wait for e
 be a hundred times slower when other programs hold the cores.
 """
 
-import functools
 import os
 import queue
 import threading
+from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from ..arrays import quiet
+from .blas import get_num_threads, set_num_threads
 
 P = TypeVar("P")
 R = TypeVar("R")
-
-
-@functools.cache
-def _blas() -> list[Any]:
-    """The libraries behind NumPy's matrix product. They know the user's limit on threads."""
-    try:
-        from threadpoolctl import ThreadpoolController
-    except ImportError:  # with NumPy alone, everything runs in the calling thread
-        return []
-    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
-
-
-def get_num_threads() -> int:
-    """How many threads the arithmetic may use."""
-    return min([library.get_num_threads() for library in _blas()], default=1)
-
-
-def set_num_threads(count: int, /) -> None:
-    """Use at most this many threads from now on."""
-    if count < 1:
-        raise RuntimeError(f"set_num_threads needs at least 1, not {count}")
-    for library in _blas():
-        library.set_num_threads(count)
 
 
 class _Crew:
@@ -71,15 +49,26 @@ def in_parallel(work: Callable[[P], R], pieces: Sequence[P]) -> list[R]:
     """`[work(piece) for piece in pieces]`, on every core that we may use."""
     if _crew.in_use.locked() or (threads := get_num_threads()) < 2:
         return quiet().run(list, map(work, pieces))
-    waiting = list(enumerate(pieces))[::-1]
+    with _crew.in_use:
+        try:
+            set_num_threads(1)
+            if len(pieces) < 2:
+                return quiet().run(list, map(work, pieces))
+            return _share_out(work, pieces, min(threads, len(pieces)) - 1)
+        finally:
+            set_num_threads(threads)
+
+
+def _share_out(work: Callable[[P], R], pieces: Sequence[P], helpers: int) -> list[R]:
+    waiting = deque(enumerate(pieces))
     results: list[Any] = [None] * len(pieces)
     errors: list[Exception] = []
     helping: list[threading.Lock] = []
 
-    def take_pieces() -> None:
+    def take_pieces(take: Callable[[], tuple[int, P]]) -> None:
         while True:
             try:
-                i, piece = waiting.pop()
+                i, piece = take()
             except IndexError:
                 return
             results[i] = work(piece)
@@ -88,23 +77,18 @@ def in_parallel(work: Callable[[P], R], pieces: Sequence[P]) -> list[R]:
         with (busy := threading.Lock()):
             helping.append(busy)
             try:
-                take_pieces()
+                take_pieces(waiting.pop)
             except Exception as error:
                 errors.append(error)
 
-    with _crew.in_use:
-        try:
-            set_num_threads(1)
-            _crew.offer(help_out, min(threads, len(pieces)) - 1)
-            quiet().run(take_pieces)
-        finally:  # also after Ctrl-C: start nothing more, and wait for what has started
-            waiting.clear()
-            try:
-                for busy in helping:
-                    with busy:
-                        pass
-            finally:
-                set_num_threads(threads)
+    try:
+        _crew.offer(help_out, helpers)
+        quiet().run(take_pieces, waiting.popleft)
+    finally:  # also after Ctrl-C: start nothing more, and wait for what has started
+        waiting.clear()
+        for busy in helping:
+            with busy:
+                pass
     if errors:
         raise errors[0]
     return results
