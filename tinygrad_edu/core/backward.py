@@ -7,6 +7,7 @@ Gradients are bare arrays, for speed. With `create_graph` they are Tensors inste
 then record a graph of their own, which can be differentiated again.
 """
 
+import functools
 from collections.abc import Callable, Collection, Sequence
 from heapq import heappop, heappush
 from typing import Any, TypeAlias
@@ -14,7 +15,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from . import memory
-from .arrays import Value
+from .arrays import Axes, Shape, Value
 from .dtypes import BY_NUMPY
 from .node import Edge, Node
 from .rule import OUT, Rule
@@ -121,10 +122,13 @@ def fit(share: Value, node: Node) -> Value:
         return tensor.reshape(node.shape).to(BY_NUMPY[node.dtype])
     if axes := _broadcast_axes(share.shape, node.shape):
         share = add_up(share, axes)
-    return share.reshape(node.shape).astype(node.dtype, copy=False)
+    if share.shape != node.shape:
+        share = share.reshape(node.shape)
+    return share.astype(node.dtype, copy=False)
 
 
-def _broadcast_axes(large: Sequence[int], small: Sequence[int]) -> tuple[int, ...]:
+@functools.lru_cache(maxsize=256)
+def _broadcast_axes(large: Shape, small: Shape) -> Axes:
     padded = (1,) * (len(large) - len(small)) + tuple(small)
     return tuple([axis for axis, size in enumerate(large) if size != padded[axis]])
 

@@ -17,7 +17,9 @@ ZERO, ONE, INF = (np.array(number, np.float32) for number in (0, 1, np.inf))
 
 @op
 def sigmoid(x: Array) -> Value:
-    return np.reciprocal(np.exp(-x) + ONE)  # where exp overflows, 1 / inf is the right 0
+    denominator = np.exp(-x)  # where this overflows, 1 / inf is the right 0
+    denominator += ONE
+    return ONE / denominator
 
 
 sigmoid.rule("x", "g · (out - out²)", lambda g, out: g * (out - out * out))

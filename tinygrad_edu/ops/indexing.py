@@ -16,9 +16,13 @@ from .selection import keep
 Key: TypeAlias = tuple[Any, ...]
 
 
+def _is_integer_array(part: Any) -> bool:
+    return type(part) is np.ndarray and part.dtype.kind != "b"
+
+
 def _may_repeat(key: Key) -> bool:
     """Only an array of integers can pick one element twice."""
-    return any(type(part) is np.ndarray and part.dtype.kind != "b" for part in key)
+    return any(map(_is_integer_array, key))
 
 
 @op
@@ -30,14 +34,12 @@ def index(x: Array, key: Key) -> Value:
 def add_at(x: Array, key: Key, values: Array) -> Value:
     if not _may_repeat(key):
         x[key] += values
-    elif x.flags.c_contiguous and all(type(p) is np.ndarray and p.dtype.kind == "i" for p in key):
+    elif values.size > 256 and x.flags.c_contiguous and all(map(_is_integer_array, key)):
         # np.add.at is ten times faster on flat arrays.
         row = math.prod(x.shape[len(key) :])
-        starts: Value = (
-            np.ravel_multi_index(key, x.shape[: len(key)], mode="wrap") if x.size else key[0]
-        )
+        starts: Value = np.ravel_multi_index(key, x.shape[: len(key)], mode="wrap")
         places = starts if row == 1 else starts[..., None] * row + np.arange(row)
-        np.add.at(x.reshape(-1), places.reshape(-1)[: values.size], values.reshape(-1))
+        np.add.at(x.reshape(-1), places.reshape(-1), values.reshape(-1))
     else:
         np.add.at(x, key, values)
     return x

@@ -36,17 +36,18 @@ class SGD(Optimizer):
         )
 
     def _update(self, work: Work, group: Group) -> None:
-        lr, momentum = float(group["lr"]), group["momentum"]
+        lr, momentum = float(group["lr"]), float(group["momentum"])
         is_plain = not (group["maximize"] or group["weight_decay"])
-        rate = None
+        kind = None
         for p, g, state in work:
+            if p.dtype is not kind:
+                kind = p.dtype
+                rate, kept = constant(lr, kind), constant(momentum, kind)
             g = g if is_plain else descent(p, g, group)
             if momentum:
                 damped = group["dampening"] and "momentum_buffer" in state  # not the first step
                 velocity = remembered(state, "momentum_buffer", p)
-                velocity *= momentum
+                velocity *= kept
                 velocity += (1 - group["dampening"]) * g if damped else g
-                g = g + momentum * velocity if group["nesterov"] else velocity
-            if rate is None or rate.dtype is not p.dtype:
-                rate = constant(lr, p.dtype)
+                g = g + kept * velocity if group["nesterov"] else velocity
             p -= rate * g

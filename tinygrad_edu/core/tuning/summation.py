@@ -11,39 +11,45 @@ from .blocks import spans
 from .products import TINY
 from .threads import in_parallel
 
-SMALL = 2048  # elements; below this, the cost of a call is all that matters
+SMALL = 512  # elements; below this, the cost of a call is all that matters
 WORTH_A_THREAD = 1 << 20  # elements
-RUN = 512  # terms added in one run. Rounding error grows with the length of a run.
+RUN = 1024  # terms added in one run. Rounding error grows with the length of a run.
 _add: Value = np.add.reduce
 
 
 def add_up(x: Array, axes: Axes, keepdims: bool = False) -> Value:
     """`x.sum(axes, keepdims=keepdims)`, for axes counted from 0."""
-    small = SMALL * 32 if len(axes) == x.ndim else SMALL  # NumPy is quick at one long run
+    small = SMALL * 128 if len(axes) == x.ndim else SMALL  # NumPy is quick at one long run
     if x.size < small or x.dtype.kind != "f":
         return np.asarray(_add(x, axes, x.dtype, None, keepdims), order="C")
 
-    if (plan := _plan(x.shape, x.strides, axes)) is None:
+    if (plan := _plan(x.shape, x.strides, axes, keepdims)) is None:
         return _add(x, axes, np.float64, None, keepdims).astype(x.dtype, order="C")
-    order, as_three, reduced, back = plan
-    x = x.transpose(order).reshape(as_three)
+    order, as_three, reduced, shape = plan
+    x = (x.transpose(order) if order else x).reshape(as_three)
     total = _add_middle(x) if x.size < TINY else _add_in_parallel(x)
-    total = np.asarray(total.reshape(reduced).transpose(back), order="C")
-    return total if keepdims else total.squeeze(axes)
+    if order:
+        total = np.ascontiguousarray(total.reshape(reduced).transpose(inverse(order)))
+    return total.reshape(shape)
 
 
 @functools.lru_cache(maxsize=256)
-def _plan(shape: Shape, strides: Shape, axes: Axes) -> tuple[Shape, ...] | None:
-    """How to see an array as it lies in memory, with the summed axes as the middle one of three,
-    and how to turn the sums back. None if other axes lie between the summed ones."""
+def _plan(shape: Shape, strides: Shape, axes: Axes, keepdims: bool) -> tuple[Shape, ...] | None:
+    """How to see an array as it lies in memory, with the summed axes as the middle one of three:
+    the order of axes if it is unusual, that shape, the sums' shape in that order, and the result's.
+    None if other axes lie between the summed ones."""
     order = memory_order(strides)
     summed = [place for place, axis in enumerate(order) if axis in axes]
     if not summed or summed[-1] - summed[0] >= len(summed):
         return None
     sizes = [shape[axis] for axis in order]
     before, after = sizes[: summed[0]], sizes[summed[-1] + 1 :]
-    as_three = (math.prod(before), -1, math.prod(after))
-    return order, as_three, (*before, *[1] * len(axes), *after), inverse(order)
+    return (
+        () if list(order) == sorted(order) else order,
+        (math.prod(before), -1, math.prod(after)),
+        (*before, *[1] * len(axes), *after),
+        tuple(1 if a in axes else n for a, n in enumerate(shape) if keepdims or a not in axes),
+    )
 
 
 def _add_in_parallel(x: Array) -> Value:

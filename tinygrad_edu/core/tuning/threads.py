@@ -6,6 +6,8 @@ BLAS is held to one thread meanwhile: its own threads spin while they wait for e
 be a hundred times slower when other programs hold the cores.
 """
 
+from __future__ import annotations
+
 import os
 import queue
 import threading

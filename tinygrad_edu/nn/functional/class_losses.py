@@ -47,8 +47,9 @@ def _labels(name: str, scores: Array, target: Tensor, axis: int, ignored: int) -
     if labels.dtype.kind not in "iu":
         raise RuntimeError(problem(f"{target.dtype}. Convert with .long()"))
     counts = np.asarray(labels != ignored, order="C")
-    labels = np.multiply(labels, counts, dtype=np.int64, order="C")
-    if labels.size and labels.view(np.uint64).max() >= classes:  # unsigned, a negative is huge
+    labels = labels.astype(np.int64, "C")
+    labels *= counts
+    if np.count_nonzero(labels.view(np.uint64) >= classes):  # unsigned, a negative is huge
         raise IndexError(problem(labels.min() if labels.min() < 0 else labels.max()))
     return labels, counts
 
