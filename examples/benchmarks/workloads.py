@@ -122,6 +122,38 @@ def lstm(torch, kind="LSTM", inputs=28, hidden=128, steps=28, batch=64):
     return classifier(torch, Reader(), (batch, steps, inputs))
 
 
+def by_hand_rnn(torch, letters=57, hidden=128, steps=30):
+    nn = torch.nn
+
+    class Loop(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.cell, self.head = nn.Linear(letters + hidden, hidden), nn.Linear(hidden, 10)
+
+        def forward(self, x):
+            h = torch.zeros(len(x), hidden)
+            for letter in x.unbind(1):
+                h = torch.tanh(self.cell(torch.cat([letter, h], 1)))
+            return self.head(h)
+
+    return classifier(torch, Loop(), (1, steps, letters))
+
+
+def lstm_cell(torch, inputs=32, hidden=256, steps=20, batch=16):
+    class Loop(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.cell, self.head = torch.nn.LSTMCell(inputs, hidden), torch.nn.Linear(hidden, 10)
+
+        def forward(self, x):
+            state = None
+            for row in x.unbind(1):
+                state = self.cell(row, state)
+            return self.head(state[0])
+
+    return classifier(torch, Loop(), (batch, steps, inputs))
+
+
 def colour_cnn(torch):
     nn, layers = torch.nn, []
     for inputs, outputs, kernel, stride in [(3, 24, 5, 1), (24, 48, 5, 2), (48, 96, 3, 2)]:
@@ -195,6 +227,8 @@ OTHER = {
     "5×5 and strided cnn, batch norm": colour_cnn,
     "transposed convolutions": decoder,
     "GRU 50-200, 40 steps": partial(lstm, kind="GRU", inputs=50, hidden=200, steps=40, batch=32),
+    "a loop over Linear, batch 1": by_hand_rnn,
+    "a loop over LSTMCell": lstm_cell,
     "gpt, attention by hand": partial(gpt, blocks=2, width=96, heads=6, context=100, by_hand=True),
     "embedding of 50,000 rows": embedding,
     "cnn under no_grad, batch 200": inference,

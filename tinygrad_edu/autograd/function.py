@@ -13,11 +13,12 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Array, Value
-from ..core.backward import copy_of
 from ..core.grad_mode import mode, no_grad
 from ..core.memory import owner
 from ..core.node import Node
 from ..core.rule import Rule
+from ..core.shares import copy_of
+from ..core.tuning.late import finish_late_shares
 from ..core.watching import notify
 from ..tensors.layout import settle
 from ..tensors.mutation import update
@@ -181,6 +182,7 @@ class _Call:
         return node
 
     def run(self, bundle: _Bundle, *arrays: Array | None) -> _Bundle:
+        finish_late_shares()
         gradients: list[Tensor | None] = []
         for i, layout in enumerate(self.layouts):
             if i in bundle:  # a copy, which the user's code is free to change

@@ -7,7 +7,6 @@ Gradients are bare arrays, for speed. With `create_graph` they are Tensors inste
 then record a graph of their own, which can be differentiated again.
 """
 
-import functools
 from collections.abc import Callable, Collection, Sequence
 from heapq import heappop, heappush
 from typing import Any, TypeAlias
@@ -15,12 +14,12 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from . import memory
-from .arrays import Axes, Shape, Value
-from .dtypes import BY_NUMPY
+from .arrays import Value
 from .node import Edge, Node
 from .rule import OUT, Rule
+from .shares import copy_of, fit, zeros_for
 from .tracked import Tracked
-from .tuning.summation import add_up
+from .tuning.late import Late, finish_late_shares, ready
 
 Wrap: TypeAlias = Callable[..., Any]  # makes a Tensor of an array and a node
 
@@ -52,6 +51,8 @@ def backpropagate(
     while queue:
         node = heappop(queue)[1]
         g = totals.pop(node)
+        if type(g) is Late:  # another core was computing it
+            g = ready(g)
         if node.hooks:
             g = _call_hooks(node, g, wrap)
         if node.owner if targets is None else node in targets:
@@ -104,47 +105,17 @@ def backpropagate(
         if node.edges is None:
             node.inputs = ()
 
-    for leaf in totals:
+    for leaf, g in totals.items():
+        if type(g) is Late:
+            totals[leaf] = g = ready(g)
         if leaf.hooks:
-            totals[leaf] = _call_hooks(leaf, totals[leaf], wrap)
+            totals[leaf] = _call_hooks(leaf, g, wrap)
     return totals | retained if retained else totals
 
 
-def fit(share: Value, node: Node) -> Value:
-    """Give a gradient its node's shape and dtype. Broadcasting used each element many times, so
-    the gradient is summed over the axes that it added or stretched."""
-    if share.dtype is node.dtype and share.shape == (1, *node.shape):  # a batch of one
-        return share[0].copy()
-    if isinstance(share, Tracked):
-        tensor: Any = share
-        if axes := _broadcast_axes(tensor.shape, node.shape):
-            tensor = tensor.sum(axes)
-        return tensor.reshape(node.shape).to(BY_NUMPY[node.dtype])
-    if axes := _broadcast_axes(share.shape, node.shape):
-        share = add_up(share, axes)
-    if share.shape != node.shape:
-        share = share.reshape(node.shape)
-    return share.astype(node.dtype, copy=False)
-
-
-@functools.lru_cache(maxsize=256)
-def _broadcast_axes(large: Shape, small: Shape) -> Axes:
-    padded = (1,) * (len(large) - len(small)) + tuple(small)
-    return tuple([axis for axis, size in enumerate(large) if size != padded[axis]])
-
-
-def copy_of(g: Value) -> Value:
-    return g.contiguous().clone() if hasattr(g, "clone") else np.array(g, order="C")
-
-
 def _editable(g: Value, node: Node, private: set[Node]) -> Value:
+    g = ready(g)
     return g if node in private and g.ndim else copy_of(g)  # a 0-d sum is a NumPy scalar
-
-
-def zeros_for(node: Node, g: Value) -> Value:
-    """A zero gradient for `node`: a Tensor if g is one, else an array."""
-    zeros = np.zeros(node.shape, node.dtype)
-    return g._wrap(zeros) if isinstance(g, Tracked) else zeros
 
 
 def _check_unchanged(node: Node, edges: Sequence[Edge]) -> None:
@@ -165,6 +136,7 @@ def _with_history(node: Node, rule: Rule, saved: Sequence[Value], wrap: Wrap) ->
 
 def _call_hooks(node: Node, g: Value, wrap: Wrap) -> Value:
     """A hook may keep or change what it gets and what it returns, so both are copies."""
+    finish_late_shares()
     is_tensor: bool = isinstance(g, Tracked)
     tensor = copy_of(g) if is_tensor else wrap(copy_of(g))
     for hook in list((node.hooks or {}).values()):

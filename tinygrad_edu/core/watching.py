@@ -9,10 +9,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .arrays import Array, Value
-from .backward import copy_of, fit, zeros_for
 from .node import Node
 from .rule import Rule
+from .shares import copy_of, fit, zeros_for
 from .tracked import Tracked
+from .tuning.late import ready
 
 # Called after each op, with its name, its rules, its arguments and its result.
 Watcher: TypeAlias = Callable[[str, Sequence[Rule], Sequence[Value], Any], None]
@@ -65,7 +66,7 @@ def _watched(rule: Rule, parent: Node, watcher: RuleWatcher) -> Rule:
         elif rule.edits == "g":
             share = rule.derivative(copy_of(g), *saved)
         else:
-            share = rule.derivative(g, *saved)
+            share = ready(rule.derivative(g, *saved))
         seen = as_array(share)
         watcher(rule, saved, as_array(g), None if seen is None else np.asarray(fit(seen, parent)))
         return share

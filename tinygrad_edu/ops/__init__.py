@@ -15,6 +15,7 @@ from .normalization import *
 from .pooling import *
 from .products import *
 from .rectifiers import *
+from .recurrent import *
 from .reductions import *
 from .selection import *
 from .shape import *

@@ -6,17 +6,23 @@ from numpy import ndarray
 
 from ..core.arrays import Array, Value
 from ..core.op import op
+from ..core.tuning.late import Late
 from ..core.tuning.products import TINY, shared_product
 
+LARGE = 4 << 20
 
-def _product(a: Value, b: Value) -> Value:
-    """a @ b, by NumPy's quickest way if they are arrays."""
+
+def _product(a: Value, b: Value, late_from: float = math.inf) -> Value:
+    """a @ b, by NumPy's quickest way if they are arrays. A rule may leave it to another core, if
+    it takes at least `late_from` multiplications."""
     if type(a) is not ndarray:
         return a @ b
     if a.ndim == b.ndim == 2 and len(a) * b.size < TINY:
         return a.dot(b)  # which starts sooner than @
     if a.ndim != 2 and b.ndim == 2:  # one large product is faster than many small ones
         return _product(_rows(a), b).reshape(*a.shape[:-1], b.shape[1])
+    if a.size * b.shape[-1] >= late_from and a.shape[:-2] == b.shape[:-2]:
+        return Late(a, b)
     return shared_product(a, b)
 
 
@@ -31,7 +37,7 @@ def matmul(a: Array, b: Array) -> Value:
     return _product(a, b)
 
 
-matmul.rule("a", "g @ bᵀ", lambda g, b: _product(g, b.mT))
+matmul.rule("a", "g @ bᵀ", lambda g, b: _product(g, b.mT, LARGE))
 matmul.rule("b", "aᵀ @ g", lambda g, a: _product(a.mT, g))
 
 
@@ -45,7 +51,9 @@ def linear(x: Array, weight: Array, bias: Array | None) -> Value:
 
 
 def _weight_gradient(g: Value, x: Value) -> Value:
-    return _product(g.T, x) if x.ndim == 2 else _product(_rows(g).T, _rows(x))
+    if x.ndim != 2:
+        g, x = _rows(g), _rows(x)
+    return _product(g.T, x, 2 * LARGE)
 
 
 linear.rule("x", "g @ weight", lambda g, weight: _product(g, weight))

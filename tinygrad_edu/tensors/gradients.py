@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from ..core.arrays import Array, Value, constant, quiet
-from ..core.backward import Wrap, backpropagate, fit
+from ..core.backward import Wrap, backpropagate
 from ..core.grad_mode import mode, set_grad_enabled
 from ..core.memory import note_write, tick
 from ..core.mistakes import warn
 from ..core.node import Node
+from ..core.shares import fit
 from ..core.tracked import Tracked
 from .layout import settle
 

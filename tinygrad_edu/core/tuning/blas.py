@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -33,17 +34,64 @@ def _controls() -> list[tuple[Callable[[], int], Callable[[int], object]]]:
     return controls
 
 
+class _Limit:
+    """While any of our jobs runs, BLAS is held to one thread, and the user's limit is kept here."""
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self.jobs: set[object] = set()
+        self.threads = 1
+
+    def hold(self, job: object) -> int:
+        """Start a job, and say how many threads it may use."""
+        with self.lock:
+            if self.jobs:
+                self.jobs.add(job)
+            else:
+                self.threads = _read()
+                self.jobs.add(job)
+                _write(1)
+            return self.threads
+
+    def release(self, job: object) -> None:
+        with self.lock:
+            if job in self.jobs:
+                if len(self.jobs) == 1:
+                    _write(self.threads)
+                self.jobs.remove(job)
+
+    def after_fork(self) -> None:
+        """The child has none of its parent's threads, and so none of their jobs."""
+        self.lock = threading.RLock()
+        for job in list(self.jobs):
+            self.release(job)
+
+
+limit = _Limit()
+
+
+def _read() -> int:
+    return min([get() for get, _ in _controls()] or [1])
+
+
+def _write(count: int) -> None:
+    for _, set_limit in _controls():
+        set_limit(count)
+
+
 def get_num_threads() -> int:
     """How many threads the arithmetic may use."""
-    return min([get() for get, _ in _controls()] or [1])
+    with limit.lock:
+        return limit.threads if limit.jobs else _read()
 
 
 def set_num_threads(count: int, /) -> None:
     """Use at most this many threads from now on."""
     if count < 1:
         raise RuntimeError(f"set_num_threads needs at least 1, not {count}")
-    for _, set_limit in _controls():
-        set_limit(int(count))
+    with limit.lock:
+        limit.threads = int(count)
+        _write(1 if limit.jobs else limit.threads)
 
 
 @functools.cache

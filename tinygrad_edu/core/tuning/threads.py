@@ -16,19 +16,18 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from ..arrays import quiet
-from .blas import get_num_threads, set_num_threads
+from .blas import limit
 
 P = TypeVar("P")
 R = TypeVar("R")
 
 
 class _Crew:
-    """Threads that wait for jobs. They serve one caller at a time."""
+    """Threads that wait for jobs."""
 
     def __init__(self) -> None:
         self.jobs: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self.size = 0
-        self.in_use = threading.Lock()
 
     def offer(self, job: Callable[[], None], helpers: int) -> None:
         for _ in range(helpers - self.size):
@@ -37,28 +36,35 @@ class _Crew:
         for _ in range(helpers):
             self.jobs.put(job)
 
+    def lend_a_hand(self) -> bool:
+        """Do one of the jobs in this thread, if there is any."""
+        try:
+            job = self.jobs.get_nowait()
+        except queue.Empty:
+            return False
+        job()
+        return True
+
     def _serve(self) -> None:
         while True:
             self.jobs.get()()
 
 
-_crew = _Crew()
+crew = _Crew()
 if hasattr(os, "register_at_fork"):  # a forked child has none of its parent's threads
-    os.register_at_fork(after_in_child=lambda: _Crew.__init__(_crew))
+    os.register_at_fork(after_in_child=limit.after_fork)
+    os.register_at_fork(after_in_child=lambda: _Crew.__init__(crew))
 
 
 def in_parallel(work: Callable[[P], R], pieces: Sequence[P]) -> list[R]:
     """`[work(piece) for piece in pieces]`, on every core that we may use."""
-    if _crew.in_use.locked() or (threads := get_num_threads()) < 2:
-        return quiet().run(list, map(work, pieces))
-    with _crew.in_use:
-        try:
-            set_num_threads(1)
-            if len(pieces) < 2:
-                return quiet().run(list, map(work, pieces))
-            return _share_out(work, pieces, min(threads, len(pieces)) - 1)
-        finally:
-            set_num_threads(threads)
+    job = object()
+    try:
+        if (helpers := min(limit.hold(job), len(pieces)) - 1) < 1:
+            return quiet().run(list, map(work, pieces))
+        return _share_out(work, pieces, helpers)
+    finally:
+        limit.release(job)
 
 
 def _share_out(work: Callable[[P], R], pieces: Sequence[P], helpers: int) -> list[R]:
@@ -84,7 +90,7 @@ def _share_out(work: Callable[[P], R], pieces: Sequence[P], helpers: int) -> lis
                 errors.append(error)
 
     try:
-        _crew.offer(help_out, helpers)
+        crew.offer(help_out, helpers)
         quiet().run(take_pieces, waiting.popleft)
     finally:  # also after Ctrl-C: start nothing more, and wait for what has started
         waiting.clear()

@@ -52,9 +52,9 @@ def lstm_step(weights: Weights, activation: Activation) -> Step:
 
     def step(x: Tensor, state: State) -> State:
         h, c = state
-        i, f, g, o = _gates(affine(x, h), 4)
-        c = f.sigmoid() * c + i.sigmoid() * activation(g)
-        return o.sigmoid() * activation(c), c
+        gates = ops.lstm_gates(affine(x, h))
+        c = ops.lstm_memory(gates, c)
+        return ops.mul(ops.index(gates, (3,)), ops.tanh(c)), c
 
     return step
 
