@@ -11,30 +11,33 @@ LIMIT_32, LIMIT_64 = 4.5, 6.0  # beyond these, erf has rounded to ±1
 STEPS = 256  # table entries per unit of x
 
 
-def error_function(x: Array) -> Value:
-    return _from_tanh(x) if x.dtype == np.float32 else _from_table(x)
+def error_function(x: Array, scale: float = 1.0) -> Value:
+    """erf(scale · x)"""
+    return _from_tanh(x, scale) if x.dtype == np.float32 else _from_table(scale * x)
 
 
-def _from_tanh(x: Array) -> Value:
-    """erf(x) = tanh(x · p(x²)). tanh has erf's shape already, so a short polynomial will do."""
-    x = x.clip(-LIMIT_32, LIMIT_32)
+def _from_tanh(x: Array, scale: float) -> Value:
+    """erf(x) = tanh(x · p(x²)). tanh has erf's shape already, so a short polynomial will do.
+    Beyond the range that it was fitted to, p only grows, and tanh stays at ±1."""
     square = x * x
-    first, second, *rest = _polynomial()
-    p = first * square + second
-    for coefficient in rest:  # Horner's scheme
-        p *= square
+    first, *middle, last = _polynomial(scale)
+    p = np.asarray(first * square)
+    for coefficient in middle:  # Horner's scheme
         p += coefficient
+        p *= square
+    p += last
     p *= x
-    return np.tanh(p)
+    return np.tanh(p, p)
 
 
 @functools.cache
-def _polynomial() -> list[float]:
+def _polynomial(scale: float) -> list[Array]:
     x = np.linspace(0.001, LIMIT_32, 400)
     erf = np.array([math.erf(value) for value in x])
     # An error in p reaches the result scaled by x · tanh', so the tails need little weight.
     weight = x * (1 - erf * erf) / erf + 1e-5
-    return [float(c) for c in np.polyfit(x * x, np.arctanh(erf) / x, 6, w=weight)]
+    x /= scale
+    return [np.array(c, np.float32) for c in np.polyfit(x * x, np.arctanh(erf) / x, 6, w=weight)]
 
 
 def _from_table(x: Array) -> Value:

@@ -4,29 +4,25 @@
 one rule is the whole derivative, through that statistic too, so it gets no gradient from them.
 """
 
-import operator
-
 from ..core.arrays import Array, Axes, Value
 from ..core.op import op
-from ..core.tuning.blocks import blockwise
+from ..core.tuning.blocks import blockwise, minus, times
 from .elementary import rsqrt
 from .reductions import count, mean
-
-_minus, _times = blockwise(operator.sub), blockwise(operator.mul)
 
 
 @op
 def center(x: Array, average: Array, axes: Axes) -> Value:
     """x - mean(x)"""
-    return _minus(x, average)
+    return minus(x, average)
 
 
-center.rule("x", "g - mean(g)", lambda g, axes: _minus(g, mean(g, axes, True)))
+center.rule("x", "g - mean(g)", lambda g, axes: minus(g, mean(g, axes, True)))
 
 
 @op
 def mean_square(x: Array, axes: Axes) -> Value:
-    return mean(_times(x, x), axes, True)
+    return mean(times(x, x), axes, True)
 
 
 mean_square.rule("x", "g · 2x / n", lambda g, x, shape, axes: g * 2 / count(shape, axes) * x)
@@ -35,11 +31,11 @@ mean_square.rule("x", "g · 2x / n", lambda g, x, shape, axes: g * 2 / count(sha
 @op
 def rescale(x: Array, variance: Array, eps: float, axes: Axes) -> Value:
     """x / √(mean(x²) + eps)"""
-    return _times(x, rsqrt(variance + eps))
+    return times(x, rsqrt(variance + eps))
 
 
 def _rescale_gradient(g: Value, out: Value, variance: Value, eps: float, axes: Axes) -> Value:
-    return _across(g, out, mean(_times(g, out), axes, True), rsqrt(variance + eps))
+    return _across(g, out, mean(times(g, out), axes, True), rsqrt(variance + eps))
 
 
 @blockwise
@@ -60,6 +56,6 @@ def scale_shift(x: Array, weight: Array, bias: Array) -> Value:
     return out
 
 
-scale_shift.rule("x", "g · weight", lambda g, weight: _times(g, weight))
-scale_shift.rule("weight", "g · x", lambda g, x: _times(g, x))
+scale_shift.rule("x", "g · weight", lambda g, weight: times(g, weight))
+scale_shift.rule("weight", "g · x", lambda g, x: times(g, x))
 scale_shift.rule("bias", "g", lambda g: g)

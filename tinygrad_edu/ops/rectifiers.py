@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.arrays import Array, Value
 from ..core.op import op
-from ..core.tuning.blocks import blockwise
+from ..core.tuning.blocks import blockwise, times
 from .activations import sigmoid, tanh
 from .approximations import error_function
 from .elementary import exp
@@ -60,7 +60,7 @@ SLOPE, CUBIC = math.sqrt(2 / math.pi), 0.044715
 @op
 @blockwise
 def normal_cdf(x: Array, by_tanh: bool) -> Value:
-    out = _tanh_form(x) if by_tanh else error_function(x * math.sqrt(0.5))
+    out = _tanh_form(x) if by_tanh else error_function(x, math.sqrt(0.5))
     out *= 0.5
     out += 0.5
     return out
@@ -82,7 +82,7 @@ normal_cdf.rule("x", "g · Φ'(x)", lambda g, x, out, by_tanh: g * _density(x, o
 @op
 def gelu(x: Array, cdf: Array, by_tanh: bool) -> Value:
     """x · Φ(x), given Φ(x). The rule is the whole derivative, so `cdf` gets no gradient here."""
-    return x * cdf
+    return times(x, cdf)
 
 
 gelu.rule(

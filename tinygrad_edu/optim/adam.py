@@ -48,15 +48,17 @@ def _adam(group: Group, t: float, p: Array, g: Array, m: Array, v: Array, *v_max
         g = -g if group["maximize"] else g
     else:
         g = descent(p, g, group)
+    term = np.empty_like(p)  # one array for all that is temporary, so that it stays in the cache
     m *= beta1
-    m += (1 - beta1) * g
+    m += np.multiply(g, 1 - beta1, term)
     v *= beta2
-    v += (1 - beta2) * g * g
+    v += np.multiply(np.multiply(g, 1 - beta2, term), g, term)
     if v_max:
         v = np.maximum(v_max[0], v, out=v_max[0])
     # m̂ = m / (1 - β₁ᵗ) and √v̂ = √v / root. The numbers are combined first, to spare the arrays.
     root = math.sqrt(1 - beta2**t)
-    p -= lr * root / (1 - beta1**t) * (m / (np.sqrt(v) + group["eps"] * root))
+    size = np.add(np.sqrt(v, term), group["eps"] * root, term)
+    p -= np.multiply(np.divide(m, size, term), lr * root / (1 - beta1**t), term)
 
 
 class AdamW(Adam):

@@ -5,6 +5,7 @@ cache, only the first pass waits for memory, and the blocks can go to different 
 """
 
 import functools
+import operator
 from collections.abc import Callable
 
 import numpy as np
@@ -54,19 +55,27 @@ def _as_row(x: Value, like: Array) -> Value:
     return row
 
 
-def blockwise(formula: Callable[..., Value]) -> Callable[..., Value]:
+def blockwise(formula: Callable[..., Value], ufunc: np.ufunc | None = None) -> Callable[..., Value]:
     """Speed up a pointwise formula whose result is like its first argument. Tensors and small
-    arrays go straight through."""
+    arrays go straight through. A `ufunc` that does the same can write its result in place."""
+
+    def fill(part: Array, *args: Value) -> None:
+        if ufunc:
+            ufunc(*args, part)
+        else:
+            part[...] = formula(*args)
 
     @functools.wraps(formula)
     def apply(x: Value, *rest: Value) -> Value:
         is_large = type(x) is ndarray and x.size >= 2 * BLOCK
         if not is_large or x.strides[0] < max(x.strides) or 0 in x.strides:
             return formula(x, *rest)
-        out = np.empty_like(x)
-        return in_blocks(lambda part, *args: np.copyto(part, formula(*args)), out, x, *rest)
+        return in_blocks(fill, np.empty_like(x), x, *rest)
 
     return apply
+
+
+minus, times = blockwise(operator.sub, np.subtract), blockwise(operator.mul, np.multiply)
 
 
 def rowwise(formula: Callable[..., Value]) -> Callable[..., Value]:

@@ -4,6 +4,9 @@ import math
 
 import numpy as np
 
+from ... import ops
+from ...core.arrays import Array, Value
+from ...core.dtypes import NumpyType
 from ...tensors.tensor import Tensor
 from .dropout import dropout
 
@@ -12,7 +15,13 @@ def as_penalty(forbidden: Tensor, like: Tensor) -> Tensor:
     """A mask as a term to add to the scores: -inf where a bool mask is true."""
     if forbidden.is_floating_point():
         return forbidden.type_as(like)
-    return like.new_zeros(forbidden.shape).masked_fill(forbidden, -math.inf)
+    if forbidden._array.dtype != bool:
+        raise RuntimeError(f"an attention mask holds bools or floats, not {forbidden.dtype}")
+    return Tensor._wrap(_penalty(forbidden._array, like._array.dtype))
+
+
+def _penalty(forbidden: Array, kind: NumpyType) -> Value:
+    return ops.keep(np.array(-math.inf, kind), forbidden)
 
 
 def attention_weights(
@@ -22,8 +31,9 @@ def attention_weights(
     scores = (query * (query.size(-1) ** -0.5 if scale is None else scale)) @ key.mT
     if penalty is None:
         return dropout(scores.softmax(-1), dropout_p)
-    blind = (penalty == -math.inf).all(-1, keepdim=True)
-    if blind.any():
+    allowed = np.logical_or.reduce(np.atleast_1d(penalty._array) != -math.inf, -1, keepdims=True)
+    if not allowed.all():
+        blind = Tensor._wrap(~allowed)
         weights = (scores + penalty.masked_fill(blind, 0)).softmax(-1).masked_fill(blind, 0)
     else:
         weights = (scores + penalty).softmax(-1)
