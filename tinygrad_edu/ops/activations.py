@@ -41,7 +41,7 @@ def relu(x: Array) -> Value:
     return in_blocks(lambda out, x: x.clip(ZERO, INF, out), np.empty_like(x, order=layout_of(x)), x)
 
 
-relu.rule("x", "g where x > 0, else 0", lambda g, out: keep(g, out != ZERO))
+relu.rule("x", "g where x > 0, else 0", lambda g, out: keep(g, out))
 
 
 def _below_top(x: Array, axes: Axes) -> Value:

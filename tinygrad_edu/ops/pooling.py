@@ -23,9 +23,11 @@ def _in_batches(compute: Callable[[slice], None], images: Array) -> None:
 
 
 def _combined(combine: np.ufunc, terms: Iterator[Array], out: Array) -> None:
-    out[...] = next(terms)
+    so_far = next(terms)
     for term in terms:
-        combine(out, term, out=out)
+        so_far = combine(so_far, term, out=out)
+    if so_far is not out:  # a window of one cell
+        out[...] = so_far
 
 
 @op

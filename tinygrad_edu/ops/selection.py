@@ -34,14 +34,18 @@ def _empty_for(kind: NumpyType, *arrays: Array) -> Array:
 
 @op
 def keep(x: Array, mask: Array) -> Value:
-    """x where the mask is true, else 0.
+    """x where the mask is not 0, else 0.
 
     `x * mask` would turn an inf that is masked out into NaN, and `np.where` is ten times slower.
     So multiply the bits of each float, as an integer, by 1 or 0.
     """
     out = _empty_for(x.dtype, mask, x)  # a gradient takes on the layout of the saved value
-    in_blocks(lambda out, x, mask: np.multiply(x, mask, out), _bits(out), _bits(x), mask)
+    in_blocks(_keep_bits, _bits(out), _bits(x), mask)
     return out
+
+
+def _keep_bits(out: Array, bits: Array, mask: Array) -> None:
+    np.multiply(bits, mask if mask.dtype == bool else mask != 0, out)
 
 
 keep.rule("x", "g where kept, else 0", lambda g, mask: keep(g, mask))

@@ -6,6 +6,7 @@ the pixels under one row of a window are one run of floats.
 
 import functools
 import itertools
+import operator
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TypeAlias
 
@@ -32,6 +33,11 @@ class Window(NamedTuple):
             for kernel, stride, padding, dilation, size, stops in zip(*self, strict=True)
         )
 
+    def is_tiling(self) -> bool:
+        """Whether each pixel is in exactly one window."""
+        covered = tuple(map(operator.mul, self.kernel, self.stops))
+        return self.kernel == self.stride and covered == self.image == self.padded_size()
+
     def inside(self, padded: Array) -> Array:
         """The images within their padding, for channels-last arrays."""
         (top, left), (height, width) = self.padding, self.image
@@ -54,6 +60,10 @@ class Window(NamedTuple):
 
     def add_taps(self, images: Array, terms: Iterable[Array]) -> None:
         """Set `images` to the sum of a term for each of the `taps`."""
+        if self.is_tiling():
+            for tap, term in zip(self.taps(images), terms, strict=True):
+                tap[...] = term
+            return
         if self.padded_size() == self.image:
             (padded := images).fill(0)
         else:
