@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from ... import ops
 from ...core.arrays import Array
 from ...core.mistakes import warn
 from ...tensors.factories import randperm
@@ -67,7 +68,7 @@ class TensorDataset(Dataset[tuple[Tensor, ...]]):
         return len(self.tensors[0])
 
     def _whole_batch(self, indices: Array) -> list[Tensor]:
-        return list(self[indices])
+        return [ops.index(x, (indices,)).contiguous() for x in self.tensors]
 
 
 class Subset(Dataset[Example]):
