@@ -179,6 +179,69 @@ def decoder(torch):
     return trainer(model, nn.BCELoss(), torch.optim.RMSprop(model.parameters(), 1e-3), x, y)
 
 
+def residual(torch, groups=1):
+    nn = torch.nn
+
+    class Block(nn.Module):
+        def __init__(self, n):
+            super().__init__()
+            first = [nn.Conv2d(n, n, 3, padding=1, groups=min(groups, n)), nn.BatchNorm2d(n)]
+            second = nn.Conv2d(n, n, 3 if groups == 1 else 1, padding="same", bias=False)
+            self.body = nn.Sequential(*first, nn.ReLU(), second, nn.BatchNorm2d(n))
+
+        def forward(self, x):
+            return torch.relu(x + self.body(x))
+
+    body = [nn.Conv2d(3, 16, 3, padding=1), Block(16), nn.Conv2d(16, 40, 3, 2, 1), Block(40)]
+    model = nn.Sequential(*body, nn.AvgPool2d(8), nn.Flatten(), nn.Linear(160, 10))
+    return classifier(torch, model, (32, 3, 32, 32))
+
+
+def encoder(torch):
+    nn = torch.nn
+    layer = nn.TransformerEncoderLayer(64, 4, 256, dropout=0.1, batch_first=True)
+    model = nn.Sequential(nn.TransformerEncoder(layer, 2), nn.Flatten(), nn.Linear(3200, 10))
+    return classifier(torch, model, (32, 50, 64))
+
+
+def sequence_cnn(torch):
+    nn = torch.nn
+    body = [nn.Conv1d(50, 100, 5), nn.ReLU(), nn.Conv1d(100, 100, 3, 2), nn.Tanh(), nn.Flatten()]
+    return classifier(torch, nn.Sequential(*body, nn.Linear(3700, 10)), (50, 50, 80))
+
+
+def autoencoder(torch):
+    nn = torch.nn
+    encode = stack(torch, [784, 400, 40], nn.ReLU)[:-1]
+    decode = nn.Sequential(*stack(torch, [20, 400, 784], nn.ReLU)[:-1], nn.Sigmoid())
+
+    def loss_fn(code, x):
+        mean, log_variance = code.chunk(2, 1)
+        z = mean + torch.randn_like(mean) * torch.exp(0.5 * log_variance)
+        divergence = -0.5 * torch.sum(1 + log_variance - mean.pow(2) - log_variance.exp())
+        return nn.functional.binary_cross_entropy(decode(z), x, reduction="sum") + divergence
+
+    optimizer = torch.optim.Adam([*encode.parameters(), *decode.parameters()])
+    return trainer(encode, loss_fn, optimizer, *[torch.rand(128, 784)] * 2)
+
+
+def loading(torch):
+    """An epoch of 1,000 images, each cropped, flipped and normalised by itself."""
+    images = (torch.rand(1000, 1, 32, 32) * 255).to(torch.uint8)
+
+    class Augmented(torch.utils.data.Dataset):
+        def __len__(self):
+            return len(images)
+
+        def __getitem__(self, i):
+            top, left = torch.randint(5, (2,)).tolist()
+            image = images[i, :, top : top + 28, left : left + 28].float() / 255
+            return ((image.flip(2) if i % 2 else image) - 0.13) / 0.31, i % 10
+
+    loader = torch.utils.data.DataLoader(Augmented(), 50, shuffle=True)
+    return lambda: sum(x[0].sum() for x, _ in loader)
+
+
 def embedding(torch):
     nn = torch.nn
     model = nn.Sequential(nn.Embedding(50_000, 100), nn.Flatten(), nn.Linear(2000, 10))
@@ -233,6 +296,14 @@ OTHER = {
     "embedding of 50,000 rows": embedding,
     "cnn under no_grad, batch 200": inference,
     "save and load 7 MB": checkpoint,
+}
+UNTUNED = {
+    "residual blocks": residual,
+    "depthwise blocks": partial(residual, groups=40),
+    "TransformerEncoder with dropout": encoder,
+    "Conv1d on 80 steps": sequence_cnn,
+    "variational autoencoder": autoencoder,
+    "a Dataset that transforms each image": loading,
 }
 # Each grows a standard workload tenfold in one way.
 TENFOLD = {

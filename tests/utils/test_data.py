@@ -124,7 +124,7 @@ def test_a_whole_batch_is_fetched_at_once_and_is_a_copy(monkeypatch):
         data.TensorDataset, "__getitem__", lambda s, i: asked.append(i) or original(s, i)
     )
     ((x, _),) = data.DataLoader(data.Subset(dataset, [1, 2, 3]), 3)
-    assert len(asked) == 1
+    assert asked == [] and tg.equal(x, dataset.tensors[0][1:4])
     x.zero_()
     assert_same(dataset.tensors, table(tg).tensors)
 

@@ -9,7 +9,9 @@ from ..core.op import op
 from ..core.tuning.late import Late
 from ..core.tuning.products import TINY, shared_product
 
-LARGE = 4 << 20
+# From this many multiplications on, a rule leaves its product to another core. A weight's must be
+# larger: often nothing is left to do meanwhile, where `matmul` has its other rule.
+LATE_FACTOR, LATE_WEIGHT = 4 << 20, 8 << 20
 
 
 def _product(a: Value, b: Value, late_from: float = math.inf) -> Value:
@@ -37,7 +39,7 @@ def matmul(a: Array, b: Array) -> Value:
     return _product(a, b)
 
 
-matmul.rule("a", "g @ bᵀ", lambda g, b: _product(g, b.mT, LARGE))
+matmul.rule("a", "g @ bᵀ", lambda g, b: _product(g, b.mT, LATE_FACTOR))
 matmul.rule("b", "aᵀ @ g", lambda g, a: _product(a.mT, g))
 
 
@@ -53,7 +55,7 @@ def linear(x: Array, weight: Array, bias: Array | None) -> Value:
 def _weight_gradient(g: Value, x: Value) -> Value:
     if x.ndim != 2:
         g, x = _rows(g), _rows(x)
-    return _product(g.T, x, 2 * LARGE)
+    return _product(g.T, x, LATE_WEIGHT)
 
 
 linear.rule("x", "g @ weight", lambda g, weight: _product(g, weight))

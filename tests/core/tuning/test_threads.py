@@ -10,14 +10,6 @@ import tinygrad_edu as tg
 from tinygrad_edu.core.tuning.threads import in_parallel
 
 
-@pytest.fixture
-def two_threads():
-    before = tg.get_num_threads()
-    tg.set_num_threads(2)
-    yield
-    tg.set_num_threads(before)
-
-
 def meet_another_thread():
     """Finishes only if two threads take a piece each."""
     barrier = threading.Barrier(2, timeout=20)
@@ -90,3 +82,41 @@ if os.fork() == 0:
 os.wait()
 """
     assert run(code).split() == ["600.0", "2"]
+
+
+def test_a_limit_holds_whichever_thread_computed_first():
+    code = """
+tg.set_num_threads(2)
+x, done, stop = tg.ones(600, 600), threading.Event(), threading.Event()
+threading.Thread(target=lambda: (x @ x, done.set(), stop.wait())).start()
+done.wait()
+for count in (1, 2):
+    tg.set_num_threads(count)
+    other = threading.Thread(target=tg.set_num_threads, args=(3 - count,))
+    print(tg.get_num_threads(), end=" ")
+    other.start(), other.join()
+    print(tg.get_num_threads())
+stop.set()
+"""
+    assert run(code).split() == ["1", "2", "2", "1"]
+
+
+def test_a_limit_set_during_a_job_outlasts_it(two_threads):
+    assert in_parallel(lambda _: tg.get_num_threads(), "ab") == [2, 2]
+    in_parallel(tg.set_num_threads, [1])
+    assert tg.get_num_threads() == 1
+
+
+def test_lowering_the_limit_dismisses_threads():
+    code = """
+from tinygrad_edu.core.tuning.threads import in_parallel
+tg.set_num_threads(5)
+in_parallel(abs, range(9))
+first = set(threading.enumerate()) - {threading.main_thread()}
+tg.set_num_threads(2)
+in_parallel(abs, range(9))
+for thread in first:
+    thread.join(20)
+print(len(first), threading.active_count())
+"""
+    assert run(code).split() == ["4", "2"]

@@ -23,7 +23,7 @@ def _controls() -> list[tuple[Callable[[], int], Callable[[int], object]]]:
     OpenBLAS's are called directly. threadpoolctl's wrappers would cost a small network 5% of its
     time, and obey only the first thread that used them.
     """
-    controls = []
+    controls: list[Any] = []
     for library in _libraries():
         if library.internal_api == "openblas" and library.threading_layer == "pthreads":
             code = ctypes.PyDLL(library.filepath)

@@ -6,6 +6,7 @@ work, which has only one core.
 
 from __future__ import annotations
 
+import os
 import threading
 
 import numpy as np
@@ -16,6 +17,8 @@ from .products import shared_product
 from .threads import crew
 
 _unfinished: set[Late] = set()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_unfinished.clear)
 
 
 class Late:
@@ -32,8 +35,8 @@ class Late:
         self.product: Array | BaseException
         self.addend: Array | None = None
         _unfinished.add(self)
-        if get_num_threads() > 1:
-            crew.offer(self._compute, 1)
+        if (threads := get_num_threads()) > 1:
+            crew.offer(self._compute, 1, threads)
         else:
             self._compute()
 
@@ -66,7 +69,7 @@ class Late:
 
 
 def ready(share: Value) -> Value:
-    """The share itself, or the array that a `Late` one stands for."""
+    """The share itself, or the array that a `Late` one stands for. That uses it up."""
     if type(share) is not Late:
         return share
     share.wait()

@@ -23,31 +23,39 @@ R = TypeVar("R")
 
 
 class _Crew:
-    """Threads that wait for jobs."""
+    """Threads that wait for jobs. Whoever offers a job must be ready to do it all alone."""
 
     def __init__(self) -> None:
-        self.jobs: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self.jobs: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self.size = 0
 
-    def offer(self, job: Callable[[], None], helpers: int) -> None:
+    def offer(self, job: Callable[[], None], helpers: int, threads: int) -> None:
+        """Ask this many helpers to run `job`. `threads` is the user's limit."""
+        if self.size >= threads:  # it was lowered: dismiss them all, and start afresh
+            for _ in range(self.size):
+                self.jobs.put(None)
+            _Crew.__init__(self)
         for _ in range(helpers - self.size):
-            threading.Thread(target=quiet().run, args=(self._serve,), daemon=True).start()
+            threading.Thread(target=quiet().run, args=(_serve, self.jobs), daemon=True).start()
             self.size += 1
         for _ in range(helpers):
             self.jobs.put(job)
 
     def lend_a_hand(self) -> bool:
-        """Do one of the jobs in this thread, if there is any."""
+        """Run one of the jobs in this thread, if there is any."""
         try:
             job = self.jobs.get_nowait()
         except queue.Empty:
             return False
-        job()
+        if job:
+            job()
         return True
 
-    def _serve(self) -> None:
-        while True:
-            self.jobs.get()()
+
+def _serve(jobs: queue.SimpleQueue[Callable[[], None] | None]) -> None:
+    while job := jobs.get():
+        job()
+        del job  # and with it the arrays that it worked on
 
 
 crew = _Crew()
@@ -60,17 +68,17 @@ def in_parallel(work: Callable[[P], R], pieces: Sequence[P]) -> list[R]:
     """`[work(piece) for piece in pieces]`, on every core that we may use."""
     job = object()
     try:
-        if (helpers := min(limit.hold(job), len(pieces)) - 1) < 1:
+        if (threads := limit.hold(job)) < 2 or len(pieces) < 2:
             return quiet().run(list, map(work, pieces))
-        return _share_out(work, pieces, helpers)
+        return _share_out(work, pieces, threads)
     finally:
         limit.release(job)
 
 
-def _share_out(work: Callable[[P], R], pieces: Sequence[P], helpers: int) -> list[R]:
+def _share_out(work: Callable[[P], R], pieces: Sequence[P], threads: int) -> list[R]:
     waiting = deque(enumerate(pieces))
     results: list[Any] = [None] * len(pieces)
-    errors: list[Exception] = []
+    errors: list[BaseException] = []
     helping: list[threading.Lock] = []
 
     def take_pieces(take: Callable[[], tuple[int, P]]) -> None:
@@ -86,11 +94,13 @@ def _share_out(work: Callable[[P], R], pieces: Sequence[P], helpers: int) -> lis
             helping.append(busy)
             try:
                 take_pieces(waiting.pop)
-            except Exception as error:
+            except BaseException as error:
                 errors.append(error)
+                if not isinstance(error, Exception):  # Ctrl-C is for this thread too
+                    raise
 
     try:
-        crew.offer(help_out, helpers)
+        crew.offer(help_out, min(threads, len(pieces)) - 1, threads)
         quiet().run(take_pieces, waiting.popleft)
     finally:  # also after Ctrl-C: start nothing more, and wait for what has started
         waiting.clear()

@@ -11,7 +11,16 @@ from .. import functional as F
 from .. import init
 from ..functional.checks import require_same_dtype
 from ..functional.dropout import check_probability
-from ..functional.recurrent import GRU_KIND, LSTM_KIND, RNN_KIND, State, Step
+from ..functional.recurrent import (
+    GRU_KIND,
+    LSTM_KIND,
+    RNN_KIND,
+    Affine,
+    State,
+    Step,
+    joined_product,
+    separate_products,
+)
 from ..parameter import Placement, new_parameter
 from .module import Module
 
@@ -50,9 +59,10 @@ class Recurrent(Module):
             raise ValueError(f'nonlinearity must be "tanh" or "relu", not {name!r}')
         self.nonlinearity = name
 
-    def _step(self, suffix: str) -> Step:
+    def _step(self, suffix: str, affine: Affine) -> Step:
         weights: Any = [getattr(self, name + suffix, None) for name in _WEIGHTS]
-        return self.kind.step(weights, ops.tanh if self.nonlinearity == "tanh" else ops.relu)
+        activation = ops.tanh if self.nonlinearity == "tanh" else ops.relu
+        return self.kind.step(weights, affine, activation)
 
     def _check_input(self, input: Tensor, most_dims: int) -> None:
         layer = f"{type(self).__name__}({self.input_size}, {self.hidden_size})"
@@ -90,7 +100,8 @@ class _Cell(Recurrent):
         shape = (*input.shape[:-1], self.hidden_size)
         state = self._first_state(hx, input, shape)
         x, *columns = (part.reshape(-1, part.size(-1)).T for part in (input, *state))
-        new = [part.T.contiguous().view(shape) for part in self._step("")(x, (*columns,))]
+        step = self._step("", separate_products)
+        new = [part.T.contiguous().view(shape) for part in step(x, (*columns,))]
         return tuple(new) if len(new) == 2 else new[0]
 
     def extra_repr(self) -> str:
@@ -157,13 +168,7 @@ class _Layers(Recurrent):
         """The last layer's h at every step, and every layer's state after the last step."""
         self._check_input(input, 3)
         is_batch = input.ndim == 3
-        x = (
-            input.unsqueeze(1)
-            if not is_batch
-            else input.transpose(0, 1)
-            if self.batch_first
-            else input
-        )
+        x = self._swap_if_batch_first(input) if is_batch else input.unsqueeze(1)
         if not len(x):
             raise RuntimeError(f"{type(self).__name__} got a sequence of length 0")
         runs = self.num_layers * len(self._directions)
@@ -178,7 +183,8 @@ class _Layers(Recurrent):
             columns = (F.dropout(x, self.dropout, self.training) if layer else x).mT.unbind()
             outputs = []
             for direction in self._directions:
-                step, order = self._step(f"_l{layer}{direction}"), -1 if direction else 1
+                step = self._step(f"_l{layer}{direction}", joined_product)
+                order = -1 if direction else 1
                 run = len(last)  # each layer and direction has a state of its own
                 state, history = tuple(part[run] for part in first), []
                 for column in columns[::order]:
@@ -189,8 +195,11 @@ class _Layers(Recurrent):
             x = cat(outputs, 2) if self.bidirectional else outputs[0]
 
         final = [_as_rows(parts).view(shape) for parts in zip(*last, strict=True)]
-        out = x.squeeze(1) if not is_batch else x.transpose(0, 1) if self.batch_first else x
+        out = self._swap_if_batch_first(x) if is_batch else x.squeeze(1)
         return out, tuple(final) if len(final) == 2 else final[0]
+
+    def _swap_if_batch_first(self, x: Tensor) -> Tensor:
+        return x.transpose(0, 1) if self.batch_first else x
 
     def extra_repr(self) -> str:
         usual = dict(num_layers=1, bias=True, batch_first=False, dropout=0, bidirectional=False)
