@@ -30,8 +30,16 @@ def _window_rows(x: Array, window: Window, groups: int) -> Array:
     patches = patches.reshape(*patches.shape[:5], groups, -1)
     stops = math.prod(window.stops)
     if is_planar:
-        return patches.transpose(5, 0, 3, 4, 6, 1, 2).copy().reshape(groups, len(x), -1, stops).mT
+        columns = _copy_short_rows(patches.transpose(5, 0, 3, 4, 6, 1, 2))
+        return columns.reshape(groups, len(x), -1, stops).mT
     return patches.transpose(5, 0, 1, 2, 3, 4, 6).copy().reshape(groups, 1, len(x) * stops, -1)
+
+
+def _copy_short_rows(x: Array) -> Array:
+    """NumPy is slow to start on each row. So pass a row that has no gaps off as one element."""
+    if x.strides[-1] != x.itemsize:
+        return x.copy()
+    return x.view(f"V{x.shape[-1] * x.itemsize}").copy().view(x.dtype)
 
 
 def _pixel_rows(pixels: Array, groups: int, matrices: int) -> Array:
@@ -69,12 +77,17 @@ def conv_transpose(y: Array, weight: Array, window: Window, groups: int) -> Valu
     channels = groups * weight.shape[1]
     out = new_images(len(y), channels, window.image, y.dtype)
     matrices = np.ascontiguousarray(_by_group(weight, groups).transpose(3, 0, 1, 2))
+    shape = (1, *window.stops, -1)
 
     def compute(batch: slice) -> None:
         # The images go side by side, as if they were more channels. That makes the runs long.
         pixels = _pixel_rows(y[batch].transpose(2, 3, 0, 1), groups, 1)[:, 0]
         side_by_side = np.empty((1, *window.image, len(y[batch]) * channels), y.dtype)
-        terms = ((pixels @ m).swapaxes(0, 1).reshape(1, *window.stops, -1) for m in matrices)
+        if weight.shape[:2] == (groups, 1):  # depthwise: each product is of two numbers
+            factors = np.tile(matrices.reshape(-1, groups), len(y[batch]))
+            terms = (pixels.swapaxes(0, 1).reshape(shape) * row for row in factors)
+        else:
+            terms = ((pixels @ m).swapaxes(0, 1).reshape(shape) for m in matrices)
         window.add_taps(side_by_side, terms)
         out[batch] = side_by_side.reshape(*window.image, -1, channels).transpose(2, 3, 0, 1)
 

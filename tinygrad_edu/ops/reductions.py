@@ -63,7 +63,7 @@ def product_of_earlier(x: Value) -> Value:
 def _prod_gradient(g: Value, x: Value, out: Value) -> Value:
     if (out != 0).all():
         return (g * out)[..., None] / x
-    last = (-1,)  # a factor may be 0, so do without dividing
+    last = (x.ndim - 1,)  # a factor may be 0, so do without dividing
     return g[..., None] * product_of_earlier(x) * flip(product_of_earlier(flip(x, last)), last)
 
 

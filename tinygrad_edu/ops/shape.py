@@ -43,7 +43,8 @@ expand.rule("x", "g, summed over the copies", lambda g: g)  # the engine undoes 
 
 @op
 def flip(x: Array, axes: Axes) -> Value:
-    return np.array(np.flip(x, axes), order=layout_of(x))
+    steps = [slice(None, None, -1 if axis in axes else 1) for axis in range(x.ndim)]
+    return np.array(x[tuple(steps)], order=layout_of(x))
 
 
 flip.rule("x", "g, flipped", lambda g, axes: flip(g, axes))

@@ -14,6 +14,7 @@ from .devices import Device, require_cpu
 from .dims import Sizes, shape_of
 from .generator import Generator, default_generator
 from .operands import array_of, supported
+from .sampling import integers
 from .tensor import Tensor
 
 
@@ -184,8 +185,8 @@ def randint(
     given = [argument for argument in (low, high, size) if argument is not None]
     if len(given) < 2 or not isinstance(given[-1], (tuple, list)):
         raise TypeError("randint needs a tuple for its size, as in randint(0, 10, (3,))")
-    blank = np.empty(_shape(given[-1:]), _kind(options, dtypes.int64.numpy))
-    return _made(Tensor._wrap(blank).random_(*given[:-1], generator=generator)._array, options)
+    shape, kind = _shape(given[-1:]), _kind(options, dtypes.int64.numpy)
+    return _made(integers(math.prod(shape), given[:-1], kind, generator).reshape(shape), options)
 
 
 def randperm(n: int, *, generator: Generator | None = None, **options: Unpack[Options]) -> Tensor:

@@ -72,7 +72,7 @@ class Generator:
         return self
 
     def bits32(self, count: int) -> Array:
-        return self._twister.randint(0, 2**32, count, np.uint32)
+        return self._twister._bit_generator.random_raw(count).astype(np.uint32)
 
     def bits64(self, count: int) -> Array:
         return self._twister.randint(0, 2**64, count, np.uint64)  # two words, the high one first

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .tensor import Tensor
 
 ALL = slice(None)
+_PLAIN = (int, type(None))
 
 
 def _parse(key: Any) -> tuple[ops.Key, bool]:
@@ -46,11 +47,11 @@ def _stands_for_tuple(key: Any) -> bool:
 
 
 def _parse_slice(part: slice) -> slice:
-    if part.step is not None and part.step <= 0:
-        raise ValueError("a slice's step must be greater than 0. To reverse, use flip")
-    bounds = (part.start, part.stop, part.step)
-    if part == ALL:
+    bounds = start, stop, step = part.start, part.stop, part.step
+    if step is None and type(start) in _PLAIN and type(stop) in _PLAIN:
         return part
+    if step is not None and step <= 0:
+        raise ValueError("a slice's step must be greater than 0. To reverse, use flip")
     return slice(*[None if bound is None else operator.index(bound) for bound in bounds])
 
 

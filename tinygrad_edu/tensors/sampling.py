@@ -9,6 +9,7 @@ import numpy as np
 from .. import ops
 from ..core import dtypes
 from ..core.arrays import Array, inverse, memory_order
+from ..core.dtypes import NumpyType
 from ..core.tracked import Tracked
 from .conversion import to_array
 from .dims import shape_of
@@ -67,11 +68,19 @@ def random_(
 ) -> Tensor:
     """Fill with integers from `low`, which may be left out for 0, up to but without `high`."""
     check_writable(input)
-    low, high = shape_of([0, low] if high is None else [low, high])
+    limits = [low] if high is None else [low, high]
+    return _fill(input, integers(input.numel(), limits, input._array.dtype, generator))
+
+
+def integers(count: int, limits: list[int], kind: NumpyType, generator: Generator | None) -> Array:
+    """Flat random values, for the limits [high] or [low, high]."""
+    low, high = shape_of([0, *limits][-2:])
     if low >= high:
         raise RuntimeError(f"random integers need low < high, but got {low} and {high}")
-    to_array([low, high - 1], input._array.dtype)  # raises if the range does not fit
-    return _fill(input, (generator or default_generator).integers(input.numel(), high - low) + low)
+    if low < 0 or high > 128:
+        to_array([low, high - 1], kind)  # raises if the range does not fit
+    values = (generator or default_generator).integers(count, high - low) + low
+    return values.astype(kind, copy=False)
 
 
 def bernoulli_(
