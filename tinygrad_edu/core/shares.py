@@ -9,14 +9,15 @@ from .arrays import Axes, Shape, Value
 from .dtypes import BY_NUMPY
 from .node import Node
 from .tracked import Tracked
-from .tuning.late import ready
+from .tuning.late import Late, ready
 from .tuning.summation import add_up
 
 
 def fit(share: Value, node: Node) -> Value:
     """Give a gradient its node's shape and dtype. Broadcasting used each element many times, so
     the gradient is summed over the axes that it added or stretched."""
-    share = ready(share)
+    if type(share) is Late:
+        share = ready(share)
     if share.dtype is node.dtype and share.shape == (1, *node.shape):  # a batch of one
         return share[0].copy()
     if isinstance(share, Tracked):

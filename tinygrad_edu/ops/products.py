@@ -11,7 +11,7 @@ from ..core.tuning.products import TINY, shared_product
 
 # From this many multiplications on, a rule leaves its product to another core. A weight's must be
 # larger: often nothing is left to do meanwhile, where `matmul` has its other rule.
-LATE_FACTOR, LATE_WEIGHT = 4 << 20, 8 << 20
+LATE_FACTOR, LATE_WEIGHT = 3 << 20, 8 << 20
 
 
 def _product(a: Value, b: Value, late_from: float = math.inf) -> Value:
