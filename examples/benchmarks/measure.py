@@ -11,20 +11,22 @@ import sys
 import time
 
 import workloads
+from other_workloads import OTHER, VISION
+from products import products
 
 SECONDS = 1.0
 
 
-def build(library, name):
+def build(library, name, *rest):
     if library == "jax":
         importlib.import_module("tinygrad_edu").manual_seed(0)
         return getattr(importlib.import_module("jax_workloads"), name)()
     torch = importlib.import_module(library)
     torch.manual_seed(0)
     if name.startswith("products:"):
-        return workloads.products(torch, name.removeprefix("products:"))
+        return products(torch, name.removeprefix("products:"))
     larger = {key: pair[1] for key, pair in workloads.TENFOLD.items()}
-    return (workloads.STANDARD | workloads.OTHER | larger)[name](torch)
+    return (workloads.STANDARD | OTHER | VISION | larger)[name](torch, *rest)
 
 
 def median_time(step):
@@ -45,7 +47,7 @@ if __name__ == "__main__":
         importlib.import_module(library)
         result["seconds"] += time.perf_counter()
     else:
-        step = build(library, name)
+        step = build(library, name, *rest)
         result = {"loss": step().item(), "seconds": median_time(step)}
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     print(json.dumps(result | {"megabytes": peak / (2**20 if sys.platform == "darwin" else 2**10)}))

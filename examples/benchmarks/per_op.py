@@ -12,12 +12,11 @@ import importlib.util
 import json
 import math
 import statistics
-import subprocess
 import sys
 import time
 
-import machine
 import numpy as np
+from processes import run_script
 
 LIBRARIES = ["tinygrad_edu", "torch"]
 SHAPES = [(2, 5), (100, 100), (1000, 1000)]
@@ -78,8 +77,7 @@ def work(library, ops, seconds):
 
 
 def in_own_process(library):
-    command = [sys.executable, __file__, *sys.argv[1:], "--worker", library]
-    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+    return json.loads(run_script("per_op.py", *sys.argv[1:], "--worker", library))
 
 
 def report(ops, runs):
@@ -92,7 +90,7 @@ def report(ops, runs):
     ratios = np.median(theirs[..., 1:] / ours[..., 1:], axis=0).reshape(len(ops), -1)
 
     titles = [f"{math.prod(shape):,} {way}" for shape in SHAPES for way in ("forward", "backward")]
-    print(machine.describe())
+    print(run_script("machine.py"))
     print(" " * 32 + "".join(f"{title:>19}" for title in titles))
     for op, row_times, row_ratios in zip(ops, times, ratios, strict=True):
         pairs = zip(row_times, row_ratios, strict=True)

@@ -1,13 +1,13 @@
 """Time tinygrad_edu beside PyTorch and JAX, print the tables, and draw the chart.
 
 Each measurement has a process of its own. The libraries take turns, and a ratio is the median over
-the rounds. It needs the `benchmark` extra, and Linux or macOS.
+the rounds. It needs the `benchmark` extra, and Linux or macOS. `--only vision` also needs
+torchvision.
 """
 
 import argparse
 import json
 import math
-import os
 import subprocess
 import sys
 import time
@@ -15,22 +15,18 @@ from pathlib import Path
 from statistics import median
 
 import workloads
+from other_workloads import OTHER, VISION
+from processes import run_script
+from products import PRODUCTS
 
 OURS, THEIRS = "tinygrad_edu", "torch"
 TARGETS = dict(online=3, chain=1.3, mlp=1.5, wide=1.8, cnn=1.5, gpt=1.4, lstm=0.6, script=4)
 PARTS = ["standard", "script", "import", "other", "tenfold", "busy"]
-# Where these are set, they hold BLAS to an older CPU's code, or make every import compile afresh.
-for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE"):
-    os.environ.pop(variable, None)
-
-
-def python(*arguments):
-    return subprocess.check_output([sys.executable, *map(str, arguments)], text=True)
 
 
 def measure(library, name, *rest):
     start = time.perf_counter()
-    result = json.loads(python(Path(__file__).with_name("measure.py"), library, name, *rest))
+    result = json.loads(run_script("measure.py", library, name, *rest))
     return {"seconds": time.perf_counter() - start} | result  # by default, the whole process
 
 
@@ -76,7 +72,7 @@ def standard(rounds):
     for name in workloads.STANDARD:
         peers = (OURS, THEIRS, "jax") if name in ("online", "mlp", "wide") else (OURS, THEIRS)
         seconds, megabytes, ratios[name] = compare(name, rounds, libraries=peers)
-        alone = compare(f"products:{name}", 1)[0] if name in workloads.PRODUCTS else []
+        alone = compare(f"products:{name}", 1)[0] if name in PRODUCTS else []
         extras = ["".join(map(duration, seconds[2:])), " / ".join(map(duration, alone))]
         row(*beside(name, seconds, megabytes, ratios[name]), f"{TARGETS[name]}×", *extras)
     return ratios
@@ -84,7 +80,7 @@ def standard(rounds):
 
 def script(rounds, folder):
     heading("A whole script", *COLUMNS, "Target")
-    python("-c", f"import {OURS}; {OURS}.vision.datasets.MNIST({folder!r}, download=True)")
+    measure(OURS, "script", folder)  # which downloads the data if it is missing
     result = compare("script", rounds, folder, tolerance=0.02)  # after 2,814 steps
     row(*beside("script", *result), f"{TARGETS['script']}×")
     return {"script": result[2]}
@@ -98,8 +94,14 @@ def imports(rounds):
 
 def other(rounds):
     heading("Other shapes", *COLUMNS)
-    for name in workloads.OTHER:
+    for name in OTHER:
         row(*beside(name, *compare(name, rounds)))
+
+
+def vision(rounds, folder):
+    heading("Twenty batches of MNIST", *COLUMNS)
+    for name in VISION:
+        row(*beside(name, *compare(name, rounds, folder)))
 
 
 def tenfold():
@@ -140,17 +142,18 @@ def draw(ratios, path):
 def main():
     sys.stdout.reconfigure(errors="replace")
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--only", nargs="+", choices=[*PARTS, "vision"], default=PARTS)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--data", default="data", help="MNIST's folder; downloaded if absent")
     parser.add_argument("--chart", type=Path, default=Path("out", "speed.png"))
     args = parser.parse_args()
-    print(python(Path(__file__).with_name("machine.py")))  # as the measuring processes see it
+    print(run_script("machine.py"))  # as the measuring processes see it
     parts = {
         "standard": lambda: standard(args.rounds),
         "script": lambda: script(args.rounds, args.data),
         "import": lambda: imports(args.rounds),
         "other": lambda: other(args.rounds),
+        "vision": lambda: vision(args.rounds, args.data),
         "tenfold": tenfold,
         "busy": lambda: busy(args.rounds),
     }

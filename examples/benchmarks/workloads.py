@@ -1,10 +1,9 @@
 """What is timed. Each workload is written once, against the `torch` that it is handed.
 
 A workload builds its model and data, and returns a function that does one step and returns the
-loss. STANDARD has the sizes that the library is tuned for, and OTHER some that it is not.
+loss. These are the standard ones, which have targets.
 """
 
-import io
 from functools import partial
 from itertools import pairwise
 
@@ -122,154 +121,11 @@ def lstm(torch, kind="LSTM", inputs=28, hidden=128, steps=28, batch=64):
     return classifier(torch, Reader(), (batch, steps, inputs))
 
 
-def by_hand_rnn(torch, letters=57, hidden=128, steps=30):
-    nn = torch.nn
-
-    class Loop(nn.Module):
-        def __init__(self):
-            super().__init__()
-            self.cell, self.head = nn.Linear(letters + hidden, hidden), nn.Linear(hidden, 10)
-
-        def forward(self, x):
-            h = torch.zeros(len(x), hidden)
-            for letter in x.unbind(1):
-                h = torch.tanh(self.cell(torch.cat([letter, h], 1)))
-            return self.head(h)
-
-    return classifier(torch, Loop(), (1, steps, letters))
-
-
-def lstm_cell(torch, inputs=32, hidden=256, steps=20, batch=16):
-    class Loop(torch.nn.Module):
-        def __init__(self):
-            super().__init__()
-            self.cell, self.head = torch.nn.LSTMCell(inputs, hidden), torch.nn.Linear(hidden, 10)
-
-        def forward(self, x):
-            state = None
-            for row in x.unbind(1):
-                state = self.cell(row, state)
-            return self.head(state[0])
-
-    return classifier(torch, Loop(), (batch, steps, inputs))
-
-
-def colour_cnn(torch):
-    nn, layers = torch.nn, []
-    for inputs, outputs, kernel, stride in [(3, 24, 5, 1), (24, 48, 5, 2), (48, 96, 3, 2)]:
-        conv = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2)
-        layers += [conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)]
-    model = nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(96, 10))
-    return classifier(torch, model, (48, 3, 32, 32))
-
-
-def lenet(torch):
-    nn = torch.nn
-    first = [nn.Conv2d(3, 6, 5), nn.ReLU(), nn.MaxPool2d(2)]
-    second = [nn.Conv2d(6, 16, 5), nn.ReLU(), nn.AvgPool2d(2), nn.Flatten()]
-    model = nn.Sequential(*first, *second, *stack(torch, [400, 120, 84, 10], nn.ReLU)[:-1])
-    return classifier(torch, model, (32, 3, 32, 32))
-
-
-def decoder(torch):
-    nn = torch.nn
-    grow = partial(nn.ConvTranspose2d, kernel_size=4, stride=2, padding=1)
-    model = nn.Sequential(grow(64, 32), nn.LeakyReLU(0.2), grow(32, 3), nn.Sigmoid())
-    x, y = torch.randn(40, 64, 8, 8), torch.rand(40, 3, 32, 32)
-    return trainer(model, nn.BCELoss(), torch.optim.RMSprop(model.parameters(), 1e-3), x, y)
-
-
-def residual(torch, groups=1):
-    nn = torch.nn
-
-    class Block(nn.Module):
-        def __init__(self, n):
-            super().__init__()
-            first = [nn.Conv2d(n, n, 3, padding=1, groups=min(groups, n)), nn.BatchNorm2d(n)]
-            second = nn.Conv2d(n, n, 3 if groups == 1 else 1, padding="same", bias=False)
-            self.body = nn.Sequential(*first, nn.ReLU(), second, nn.BatchNorm2d(n))
-
-        def forward(self, x):
-            return torch.relu(x + self.body(x))
-
-    body = [nn.Conv2d(3, 16, 3, padding=1), Block(16), nn.Conv2d(16, 40, 3, 2, 1), Block(40)]
-    model = nn.Sequential(*body, nn.AvgPool2d(8), nn.Flatten(), nn.Linear(160, 10))
-    return classifier(torch, model, (32, 3, 32, 32))
-
-
-def encoder(torch):
-    nn = torch.nn
-    layer = nn.TransformerEncoderLayer(64, 4, 256, dropout=0.1, batch_first=True)
-    model = nn.Sequential(nn.TransformerEncoder(layer, 2), nn.Flatten(), nn.Linear(3200, 10))
-    return classifier(torch, model, (32, 50, 64))
-
-
-def sequence_cnn(torch):
-    nn = torch.nn
-    body = [nn.Conv1d(50, 100, 5), nn.ReLU(), nn.Conv1d(100, 100, 3, 2), nn.Tanh(), nn.Flatten()]
-    return classifier(torch, nn.Sequential(*body, nn.Linear(3700, 10)), (50, 50, 80))
-
-
-def autoencoder(torch):
-    nn = torch.nn
-    encode = stack(torch, [784, 400, 40], nn.ReLU)[:-1]
-    decode = nn.Sequential(*stack(torch, [20, 400, 784], nn.ReLU)[:-1], nn.Sigmoid())
-
-    def loss_fn(code, x):
-        mean, log_variance = code.chunk(2, 1)
-        z = mean + torch.randn_like(mean) * torch.exp(0.5 * log_variance)
-        divergence = -0.5 * torch.sum(1 + log_variance - mean.pow(2) - log_variance.exp())
-        return nn.functional.binary_cross_entropy(decode(z), x, reduction="sum") + divergence
-
-    optimizer = torch.optim.Adam([*encode.parameters(), *decode.parameters()])
-    return trainer(encode, loss_fn, optimizer, *[torch.rand(128, 784)] * 2)
-
-
-def loading(torch):
-    """An epoch of 1,000 images, each cropped, flipped and normalised by itself."""
-    images = (torch.rand(1000, 1, 32, 32) * 255).to(torch.uint8)
-
-    class Augmented(torch.utils.data.Dataset):
-        def __len__(self):
-            return len(images)
-
-        def __getitem__(self, i):
-            top, left = torch.randint(5, (2,)).tolist()
-            image = images[i, :, top : top + 28, left : left + 28].float() / 255
-            return ((image.flip(2) if i % 2 else image) - 0.13) / 0.31, i % 10
-
-    loader = torch.utils.data.DataLoader(Augmented(), 50, shuffle=True)
-    return lambda: sum(x[0].sum() for x, _ in loader)
-
-
-def embedding(torch):
-    nn = torch.nn
-    model = nn.Sequential(nn.Embedding(50_000, 100), nn.Flatten(), nn.Linear(2000, 10))
-    x, y = torch.randint(50_000, (128, 20)), torch.randint(10, (128,))
-    return trainer(model, nn.CrossEntropyLoss(), torch.optim.Adam(model.parameters()), x, y)
-
-
-def inference(torch):
-    model, x = cnn_model(torch.nn).eval(), torch.rand(200, 1, 28, 28)
-    return torch.no_grad()(lambda: model(x).sum())
-
-
-def checkpoint(torch):
-    state = stack(torch, [784, 1024, 1024, 10], torch.nn.ReLU).state_dict()
-
-    def step():
-        torch.save(state, file := io.BytesIO())
-        file.seek(0)
-        return torch.load(file)["0.bias"].sum()
-
-    return step
-
-
 def script(torch, folder):
     """A whole program: load MNIST, and train the mlp for three shuffled epochs."""
     from tinygrad_edu.vision.datasets import MNIST  # for both, so that torchvision is not needed
 
-    digits, data = MNIST(folder), torch.utils.data
+    digits, data = MNIST(folder, download=True), torch.utils.data
     pixels, labels = (torch.from_numpy(x.numpy()) for x in (digits.data, digits.targets))
     torch.manual_seed(0)
     loader = data.DataLoader(data.TensorDataset(pixels.flatten(1) / 255, labels), 64, shuffle=True)
@@ -283,28 +139,6 @@ def script(torch, folder):
 
 
 STANDARD = {f.__name__: f for f in (online, chain, mlp, wide, cnn, gpt, lstm)}
-OTHER = {
-    "mlp 100-50-50-10, batch 16": partial(mlp, widths=(100, 50, 50, 10), batch=16),
-    "mlp 784-300-100-10, batch 500": partial(wide, widths=(784, 300, 100, 10), batch=500),
-    "LeNet on 3×32×32": lenet,
-    "5×5 and strided cnn, batch norm": colour_cnn,
-    "transposed convolutions": decoder,
-    "GRU 50-200, 40 steps": partial(lstm, kind="GRU", inputs=50, hidden=200, steps=40, batch=32),
-    "a loop over Linear, batch 1": by_hand_rnn,
-    "a loop over LSTMCell": lstm_cell,
-    "gpt, attention by hand": partial(gpt, blocks=2, width=96, heads=6, context=100, by_hand=True),
-    "embedding of 50,000 rows": embedding,
-    "cnn under no_grad, batch 200": inference,
-    "save and load 7 MB": checkpoint,
-}
-UNTUNED = {
-    "residual blocks": residual,
-    "depthwise blocks": partial(residual, groups=40),
-    "TransformerEncoder with dropout": encoder,
-    "Conv1d on 80 steps": sequence_cnn,
-    "variational autoencoder": autoencoder,
-    "a Dataset that transforms each image": loading,
-}
 # Each grows a standard workload tenfold in one way.
 TENFOLD = {
     "cnn, batch": (cnn, partial(cnn, batch=640)),
@@ -313,41 +147,3 @@ TENFOLD = {
     "gpt, depth": (gpt, partial(gpt, blocks=40)),
     "lstm, steps": (lstm, partial(lstm, steps=280)),
 }
-
-
-def dense(batch, widths):
-    """The (count, rows, inner, columns) of a network's products: forward, and two backward."""
-    products = []
-    for i, (a, b) in enumerate(pairwise(widths)):
-        products += [(1, batch, a, b), (1, b, batch, a)] + [(1, batch, b, a)] * (i > 0)
-    return products
-
-
-def layer(batch, a, b):
-    return [*dense(batch, (a, b)), (1, batch, b, a)]
-
-
-_BLOCK = [p for a, b in [(128, 384), (128, 128), (128, 512), (512, 128)] for p in layer(768, a, b)]
-PRODUCTS = {
-    "online": dense(1, (784, 20, 20, 10)),
-    "mlp": dense(64, (784, 128, 10)),
-    "wide": dense(256, (784, 1024, 1024, 10)),
-    "cnn": dense(64 * 26 * 26, (9, 32)) + layer(64 * 24 * 24, 288, 64) + layer(64, 9216, 128),
-    "gpt": 4 * (_BLOCK + [(48, 64, 32, 64)] * 2 + [(48, 64, 64, 32)] * 4) + layer(768, 128, 65),
-    "lstm": dense(28 * 64, (28, 512)) + 28 * layer(64, 128, 512),
-}
-
-
-def products(torch, name):
-    """A workload's matrix products, with nothing around them."""
-    pairs = [
-        (torch.rand(n, rows, inner).squeeze(0), torch.rand(n, inner, columns).squeeze(0))
-        for n, rows, inner, columns in PRODUCTS[name]
-    ]
-
-    def step():
-        for a, b in pairs:
-            product = a @ b
-        return product.view(-1)[0]
-
-    return step

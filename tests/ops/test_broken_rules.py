@@ -132,8 +132,28 @@ def without_a_term(derivative):
             yield source, names[getattr(tree, "name", "broken")]
 
 
+def calling(derivative, name, helper):
+    """The derivative, with `helper` in the place of the function that it calls by this name."""
+
+    def call(*args):
+        with mock.patch.dict(inspect.unwrap(derivative).__globals__, {name: helper}):
+            return derivative(*args)
+
+    return call
+
+
+def mutants_of(derivative):
+    """With a term dropped from the derivative itself, or from a private function that it calls."""
+    yield from without_a_term(derivative)
+    function = inspect.unwrap(derivative)
+    for name in function.__code__.co_names:
+        if name.startswith("_") and inspect.isfunction(helper := function.__globals__.get(name)):
+            for source, broken in without_a_term(helper):
+                yield source, calling(derivative, name, broken)
+
+
 def test_a_dropped_term_is_caught(examples_by_rule):
-    mutants = [(n, *m) for n, rule in RULES.items() for m in without_a_term(rule.derivative)]
+    mutants = [(n, *m) for n, rule in RULES.items() for m in mutants_of(rule.derivative)]
     print(f"{len(RULES) + len(JOINS)} rules, {len(mutants)} terms")
     assert len(mutants) > len(RULES) / 4
     missed = [

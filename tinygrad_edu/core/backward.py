@@ -16,6 +16,7 @@ import numpy as np
 from . import memory
 from .arrays import Value
 from .node import Edge, Node
+from .paths import leading_to
 from .rule import OUT, Rule
 from .shares import copy_of, fit, zeros_for
 from .tracked import Tracked
@@ -39,7 +40,7 @@ def backpropagate(
     """
     useful = None
     if targets is not None:
-        useful = _leading_to(targets, totals)
+        useful = leading_to(targets, totals)
         totals = {node: g for node, g in totals.items() if node in useful or node in targets}
     queue: list[tuple[int, Node]] = []  # a heap, newest first. Leaves just wait in `totals`.
     for node in totals:
@@ -55,7 +56,8 @@ def backpropagate(
             g = ready(g)
         if node.hooks:
             g = _call_hooks(node, g, wrap)
-        if node.owner if targets is None else node in targets:
+        is_wanted = node.owner if targets is None else node in targets
+        if is_wanted:
             retained[node] = copy_of(g)
         edges = node.edges if useful is None else useful.get(node, ())
         if edges is None:
@@ -73,15 +75,8 @@ def backpropagate(
             # The chain rule: this input's share of g.
             if rule.edits is None:
                 share = rule.derivative(g, *saved)
-            elif rule.edits == "g":
-                share = rule.derivative(_editable(g, node, private), *saved)
             else:
-                total = (
-                    zeros_for(parent, g)
-                    if is_first
-                    else _editable(totals.pop(parent), parent, private)
-                )
-                share = rule.derivative(g, total, *saved)
+                share = _share_in_place(rule, g, saved, node, parent, totals, private)
             if share is None:  # a user's Function may give none
                 continue
             if share.shape != parent.shape or share.dtype is not parent.dtype:
@@ -113,9 +108,25 @@ def backpropagate(
     return totals | retained if retained else totals
 
 
-def _editable(g: Value, node: Node, private: set[Node]) -> Value:
-    g = ready(g)
-    return g if node in private and g.ndim else copy_of(g)  # a 0-d sum is a NumPy scalar
+def _share_in_place(
+    rule: Rule,
+    g: Value,
+    saved: Sequence[Value],
+    node: Node,
+    parent: Node,
+    totals: dict[Node, Value],
+    private: set[Node],
+) -> Value:
+    """Run a rule that edits g, or the parent's total. The result then takes that total's place."""
+    if rule.edits == "g":
+        return rule.derivative(_editable(g, node in private), *saved)
+    if parent not in totals:
+        return rule.derivative(g, zeros_for(parent, g), *saved)
+    return rule.derivative(g, _editable(ready(totals.pop(parent)), parent in private), *saved)
+
+
+def _editable(g: Value, is_private: bool) -> Value:
+    return g if is_private and g.ndim else copy_of(g)  # a 0-d sum is a NumPy scalar
 
 
 def _check_unchanged(node: Node, edges: Sequence[Edge]) -> None:
@@ -145,26 +156,6 @@ def _call_hooks(node: Node, g: Value, wrap: Wrap) -> Value:
                 raise RuntimeError(f"a hook must return None or a tensor of shape {node.shape}")
             tensor = result
     return copy_of(fit(tensor if is_tensor else tensor._array, node))
-
-
-def _leading_to(
-    targets: Collection[Node], roots: Collection[Node]
-) -> dict[Node, Sequence[Edge] | None]:
-    """The nodes with a path to one of `targets`, each with its edges that are on such a path."""
-    oldest = min(target.time for target in targets)
-    seen, stack = set(roots), list(roots)
-    while stack:
-        for parent, _, _ in stack.pop().edges or ():
-            if parent not in seen and parent.time > oldest:
-                seen.add(parent)
-                stack.append(parent)
-    useful: dict[Node, Sequence[Edge] | None] = {}
-    for node in sorted(seen, key=lambda node: node.time):
-        if node.edges is None and node.time > oldest:
-            useful[node] = None  # freed, and it may have led there
-        elif edges := [e for e in node.edges or () if e[0] in useful or e[0] in targets]:
-            useful[node] = edges
-    return useful
 
 
 _USED_GRAPH = (
