@@ -52,7 +52,8 @@ def _below_top(x: Array, axes: Axes) -> Value:
 @op
 @rowwise
 def softmax(x: Array, axes: Axes) -> Value:
-    # Finding each row's top is slow, and needless if no row can overflow or vanish as it is.
+    # Finding each row's top is slow. It is needless if no row can overflow or vanish as it is:
+    # if no element is large, and no row's first element is tiny.
     is_tame = x.size and axes and x.max() < 40 and x.take(0, axes[0]).min() > -40
     out = np.exp(x if is_tame else _below_top(x, axes), order="C")
     out /= add_up(out, axes, True)
