@@ -18,7 +18,7 @@ from ..core.memory import owner
 from ..core.node import Node
 from ..core.rule import Rule
 from ..core.shares import copy_of
-from ..core.tuning.late import finish_late_shares
+from ..core.tuning.threads import finish_background
 from ..core.watching import notify
 from ..tensors.layout import settle
 from ..tensors.mutation import update
@@ -182,7 +182,7 @@ class _Call:
         return node
 
     def run(self, bundle: _Bundle, *arrays: Array | None) -> _Bundle:
-        finish_late_shares()
+        finish_background()  # the user's code may change the arrays that a late share reads
         gradients: list[Tensor | None] = []
         for i, layout in enumerate(self.layouts):
             if i in bundle:  # a copy, which the user's code is free to change

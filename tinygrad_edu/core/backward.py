@@ -20,11 +20,13 @@ from .paths import leading_to
 from .rule import OUT, Rule
 from .shares import copy_of, fit, zeros_for
 from .tracked import Tracked
-from .tuning.late import Late, finish_late_shares, ready
+from .tuning.late import Late, allowing_late_shares, ready
+from .tuning.threads import finish_background
 
 Wrap: TypeAlias = Callable[..., Any]  # makes a Tensor of an array and a node
 
 
+@allowing_late_shares
 @np.errstate(all="ignore")
 def backpropagate(
     totals: dict[Node, Value],
@@ -147,7 +149,7 @@ def _with_history(node: Node, rule: Rule, saved: Sequence[Value], wrap: Wrap) ->
 
 def _call_hooks(node: Node, g: Value, wrap: Wrap) -> Value:
     """A hook may keep or change what it gets and what it returns, so both are copies."""
-    finish_late_shares()
+    finish_background()  # a hook may change the arrays that a late share reads
     is_tensor: bool = isinstance(g, Tracked)
     tensor = copy_of(g) if is_tensor else wrap(copy_of(g))
     for hook in list((node.hooks or {}).values()):

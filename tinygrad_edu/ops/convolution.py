@@ -11,7 +11,7 @@ import numpy as np
 from ..core.arrays import Array, Value
 from ..core.op import op
 from ..core.tuning.blocks import spans
-from ..core.tuning.products import multiply_into
+from ..core.tuning.products import multiply_part
 from ..core.tuning.threads import in_parallel
 from .windows import Window, channels_last, new_images
 
@@ -63,7 +63,7 @@ def conv(x: Array, weight: Array, bias: Array | None, window: Window, groups: in
 
     def compute(batch: slice) -> None:
         rows, pixels = _window_rows(x[batch], window, groups), channels_last(out[batch])
-        multiply_into(rows, matrix, _pixel_rows(pixels, groups, rows.shape[1]))
+        multiply_part((rows, matrix, _pixel_rows(pixels, groups, rows.shape[1])))
         if bias_line is not None:
             pixels.reshape(-1, len(bias_line))[...] += bias_line
 

@@ -6,8 +6,8 @@ from numpy import ndarray
 
 from ..core.arrays import Array, Value
 from ..core.op import op
-from ..core.tuning.late import Late
-from ..core.tuning.products import TINY, shared_product
+from ..core.tuning.late import late_product
+from ..core.tuning.products import LONG_DOT, TINY, shared_product
 
 # From this many multiplications on, a rule leaves its product to another core. A weight's must be
 # larger: often nothing is left to do meanwhile, where `matmul` has its other rule.
@@ -19,12 +19,12 @@ def _product(a: Value, b: Value, late_from: float = math.inf) -> Value:
     it takes at least `late_from` multiplications."""
     if type(a) is not ndarray:
         return a @ b
-    if a.ndim == b.ndim == 2 and len(a) * b.size < TINY:
+    if a.ndim == b.ndim == 2 and len(a) * b.size < TINY and len(b) <= LONG_DOT:
         return a.dot(b)  # which starts sooner than @
     if a.ndim != 2 and b.ndim == 2:  # one large product is faster than many small ones
         return _product(_rows(a), b).reshape(*a.shape[:-1], b.shape[1])
-    if a.size * b.shape[-1] >= late_from and a.shape[:-2] == b.shape[:-2]:
-        return Late(a, b)
+    if a.size * b.shape[-1] >= late_from:
+        return late_product(a, b)
     return shared_product(a, b)
 
 

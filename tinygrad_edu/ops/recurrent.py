@@ -7,29 +7,26 @@ import numpy as np
 
 from ..core.arrays import Array, Value
 from ..core.op import op
+from .activations import ONE, sigmoid
 from .indexing import add_at
 
-# sigmoid(z) = ½ · tanh(z / 2) + ½, so a single tanh serves all four gates.
-_SCALE = np.array([0.5, 0.5, 1, 0.5], np.float32).reshape(4, 1, 1)
-_SHIFT = 1 - _SCALE
+_IS_CELL_GATE = np.array([0, 0, 1, 0], np.float32).reshape(4, 1, 1)
 
 
 @op
 def lstm_gates(z: Array) -> Value:
     """tanh for the cell gate, and sigmoid for the others. z has their rows one after another."""
-    out = z.reshape(4, len(z) // 4, z.shape[1]) * _SCALE
-    np.tanh(out, out)
-    out *= _SCALE
-    out += _SHIFT
+    z = z.reshape(4, len(z) // 4, z.shape[1])
+    out = sigmoid(z)
+    np.tanh(z[2], out[2])
     return out
 
 
-def _gates_gradient(g: Value, out: Value, shape: Value) -> Value:
-    centred = out - _SHIFT
-    return (g * (_SCALE * _SCALE - centred * centred)).reshape(shape)
-
-
-lstm_gates.rule("z", "g · (1 - out²) for the cell gate, else g · (out - out²)", _gates_gradient)
+lstm_gates.rule(
+    "z",
+    "g · (1 - out) · (out + 1) for the cell gate, else g · (1 - out) · out",
+    lambda g, out, shape: (g * (ONE - out) * (out + _IS_CELL_GATE)).reshape(shape),
+)
 
 
 @op

@@ -4,7 +4,8 @@ import pytest
 
 import tinygrad_edu as tg
 from tinygrad_edu import ops
-from tinygrad_edu.core.tuning import late
+from tinygrad_edu.core.op import op
+from tinygrad_edu.core.tuning import blas, late, products, threads
 from tinygrad_edu.nn import functional as F
 
 N = 256  # large enough for each product to be late
@@ -44,7 +45,9 @@ PROGRAMS = {
 def started(monkeypatch, two_threads):
     """The late shares. None is begun until it is asked for, as if the other core were busy."""
     jobs = []
-    monkeypatch.setattr(late, "crew", type("Idle", (), {"offer": lambda job, *_: jobs.append(job)}))
+    begin = late.in_background
+    monkeypatch.setattr(threads._crew, "offer", lambda *_: None)
+    monkeypatch.setattr(late, "in_background", lambda *job: jobs.append(begin(*job)) or jobs[-1])
     return jobs
 
 
@@ -57,7 +60,7 @@ def gradients(program):
 
 def without_late_shares(monkeypatch, program):
     with monkeypatch.context() as patch:
-        patch.setattr(ops.products, "Late", late.shared_product)
+        patch.setattr(ops.products, "late_product", products.shared_product)
         return gradients(program)
 
 
@@ -100,7 +103,7 @@ def test_an_error_on_the_other_core_reaches_the_caller(monkeypatch, two_threads)
     w = tg.ones(N, N, requires_grad=True)
     loss = F.linear(tg.ones(N, N), w).sum()
     with monkeypatch.context() as patch:
-        patch.setattr(late, "shared_product", lambda a, b: bytearray(2**62))
+        patch.setattr(late, "multiply_part", lambda part: bytearray(2**62))
         with pytest.raises((MemoryError, OverflowError)):
             loss.backward(retain_graph=True)
     assert w.grad is None
@@ -114,3 +117,31 @@ def test_a_trace_shows_a_late_share(started):
         F.linear(tg.ones(N, N), w).sum().backward()
     assert started and (w.grad == N).all()
     assert repr(run.trace().steps[-1].shares[0].grad) == "65,536 values from 256 to 256"
+
+
+def test_few_shares_are_left_waiting(started):
+    x, waiting = tg.ones(N, N), []
+    weights = [tg.ones(N, N, requires_grad=True) for _ in range(9)]
+
+    @op
+    def look(x):
+        return x.copy()
+
+    look.rule("x", "g", lambda g: waiting.append(sum(bool(job.waiting) for job in started)) or g)
+    sum(look(F.linear(x, w)) for w in weights).sum().backward()
+    assert len(started) == 9 and max(waiting) == 2
+
+
+def test_a_failed_backward_leaves_nothing_running(started):
+    x, w = tg.ones(N, N, requires_grad=True), tg.ones(N, N, requires_grad=True)
+    hidden = x.exp()
+    hidden.sum().backward()
+    with pytest.raises(RuntimeError, match="already used"):
+        F.linear(hidden, w).sum().backward()
+    assert [bool(job.waiting) for job in started] == [False] and not blas.limit.holders
+
+
+def test_a_rule_called_by_hand_gives_an_array():
+    x = tg.ones(N, N, requires_grad=True)
+    ((_, rule, saved),) = (x @ x.detach()).grad_fn.edges
+    assert (rule.derivative(x.detach().numpy(), *saved) == N).all()

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import tinygrad_edu as tg
+from tinygrad_edu.core.tuning import blas
 from tinygrad_edu.core.tuning.threads import in_parallel
 
 
@@ -120,3 +121,16 @@ for thread in first:
 print(len(first), threading.active_count())
 """
     assert run(code).split() == ["4", "2"]
+
+
+def test_a_hold_that_an_interruption_left_behind_ends_with_the_next_job(two_threads):
+    blas.limit.hold()
+    assert meet_another_thread() == 2
+    assert not blas.limit.holders and tg.get_num_threads() == 2
+
+
+def test_a_long_dot_product_does_not_depend_on_the_threads(two_threads):
+    x = tg.randn(20, 50_000, dtype=tg.float64, generator=tg.Generator().manual_seed(0))
+    first = [row.dot(x[0]).item() for row in x]
+    tg.set_num_threads(1)
+    assert first == [row.dot(x[0]).item() for row in x]

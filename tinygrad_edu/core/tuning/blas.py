@@ -35,36 +35,34 @@ def _controls() -> list[tuple[Callable[[], int], Callable[[int], object]]]:
 
 
 class _Limit:
-    """While any of our jobs runs, BLAS is held to one thread, and the user's limit is kept here."""
+    """While any thread has a job of ours under way, BLAS is held to one thread of its own, and the
+    user's limit is kept here. If Ctrl-C leaves a hold behind, that thread's next job ends it."""
 
     def __init__(self) -> None:
         self.lock = threading.RLock()
-        self.jobs: set[object] = set()
+        self.holders: set[int] = set()
         self.threads = 1
 
-    def hold(self, job: object) -> int:
-        """Start a job, and say how many threads it may use."""
+    def hold(self) -> int:
+        """Begin a job, and say how many threads it may use."""
         with self.lock:
-            if self.jobs:
-                self.jobs.add(job)
-            else:
+            if not self.holders:
                 self.threads = _read()
-                self.jobs.add(job)
-                _write(1)
+            self.holders.add(threading.get_ident())
+            _write(1)
             return self.threads
 
-    def release(self, job: object) -> None:
+    def release(self) -> None:
         with self.lock:
-            if job in self.jobs:
-                if len(self.jobs) == 1:
-                    _write(self.threads)
-                self.jobs.remove(job)
+            if self.holders == {thread := threading.get_ident()}:
+                _write(self.threads)
+            self.holders.discard(thread)
 
     def after_fork(self) -> None:
         """The child has none of its parent's threads, and so none of their jobs."""
-        self.lock = threading.RLock()
-        for job in list(self.jobs):
-            self.release(job)
+        if self.holders:
+            _write(self.threads)
+        _Limit.__init__(self)
 
 
 limit = _Limit()
@@ -82,7 +80,7 @@ def _write(count: int) -> None:
 def get_num_threads() -> int:
     """How many threads the arithmetic may use."""
     with limit.lock:
-        return limit.threads if limit.jobs else _read()
+        return limit.threads if limit.holders else _read()
 
 
 def set_num_threads(count: int, /) -> None:
@@ -91,7 +89,7 @@ def set_num_threads(count: int, /) -> None:
         raise RuntimeError(f"set_num_threads needs at least 1, not {count}")
     with limit.lock:
         limit.threads = int(count)
-        _write(1 if limit.jobs else limit.threads)
+        _write(1 if limit.holders else limit.threads)
 
 
 @functools.cache

@@ -1,4 +1,4 @@
-"""A share of a gradient that another core computes while backward walks on.
+"""A share of a gradient that other cores compute while backward walks on.
 
 Nothing needs a weight's gradient until the walk ends, so its product can run beside the pointwise
 work, which has only one core.
@@ -6,59 +6,39 @@ work, which has only one core.
 
 from __future__ import annotations
 
-import os
+import functools
 import threading
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
 
 import numpy as np
 
 from ..arrays import Array, Value
-from .blas import get_num_threads
-from .products import shared_product
-from .threads import crew
+from .products import multiply_part, parts_of_product, shared_product
+from .threads import finish_background, in_background
 
-_unfinished: set[Late] = set()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_unfinished.clear)
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class _Walk(threading.local):
+    is_under_way = False
+
+
+_walk = _Walk()
 
 
 class Late:
-    """`a @ b`, for matrices or equal batches of them. It passes for a new array, and other shares
-    can be added to it. Another thread computes it, unless `ready` asks for it first."""
+    """`a @ b`. It passes for a new array, and other shares can be added to it."""
 
     base = None
     __array_priority__ = 1  # so that NumPy leaves `array + late` to us
 
     def __init__(self, a: Array, b: Array) -> None:
-        self.shape, self.dtype = (*a.shape[:-1], b.shape[-1]), a.dtype
-        self.waiting = [(a, b)]
-        self.busy = threading.Lock()
-        self.product: Array | BaseException
+        self.product, parts = parts_of_product(a, b)
+        self.shape, self.dtype = self.product.shape, self.product.dtype
+        self.job = in_background(multiply_part, parts)
         self.addend: Array | None = None
-        _unfinished.add(self)
-        if (threads := get_num_threads()) > 1:
-            crew.offer(self._compute, 1, threads)
-        else:
-            self._compute()
-
-    def _compute(self) -> None:
-        if not self.waiting:
-            return
-        with self.busy:
-            try:
-                if self.waiting:
-                    self.product = shared_product(*self.waiting.pop())
-            except BaseException as error:
-                self.product = error
-                if not isinstance(error, Exception):  # Ctrl-C is for this thread too
-                    raise
-            finally:
-                _unfinished.discard(self)
-
-    def wait(self) -> None:
-        self._compute()
-        while self.busy.locked():  # the thread that took it may offer a part of it
-            if not crew.lend_a_hand() and self.busy.acquire(timeout=1e-4):
-                self.busy.release()
 
     def __radd__(self, earlier: Array) -> Late:
         self.addend = earlier
@@ -68,17 +48,31 @@ class Late:
         return ready(self) + later
 
 
+def late_product(a: Array, b: Array) -> Value:
+    """`a @ b`. It is `Late` only for the backward walk, which knows what to do with that."""
+    return Late(a, b) if _walk.is_under_way else shared_product(a, b)
+
+
 def ready(share: Value) -> Value:
     """The share itself, or the array that a `Late` one stands for. That uses it up."""
     if type(share) is not Late:
         return share
-    share.wait()
-    if isinstance(out := share.product, BaseException):
-        raise out
+    share.job.results()
+    out = share.product
     return out if share.addend is None else np.add(out, share.addend, out)
 
 
-def finish_late_shares() -> None:
-    """Before backward runs a user's code, which may change the arrays that they read."""
-    for share in list(_unfinished):
-        share.wait()
+def allowing_late_shares(walk: Callable[P, R]) -> Callable[P, R]:
+    """No other core is still at work once `walk` has returned or failed."""
+
+    @functools.wraps(walk)
+    def run(*args: P.args, **kwargs: P.kwargs) -> R:
+        is_nested = _walk.is_under_way
+        try:
+            _walk.is_under_way = True
+            return walk(*args, **kwargs)
+        finally:
+            _walk.is_under_way = is_nested
+            finish_background()
+
+    return run

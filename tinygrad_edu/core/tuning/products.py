@@ -5,7 +5,7 @@ import itertools
 import math
 import os
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -13,10 +13,13 @@ from ..arrays import Array, Shape, Value
 from .blas import has_direct_kernel
 from .threads import in_parallel
 
+Part: TypeAlias = tuple[Array, Array, Array]  # a, b, and where a @ b goes
+
 CORES = os.cpu_count() or 1
 NARROW = 64  # rows or columns
 # Counted in multiplications:
-TINY = 1 << 18  # below this, BLAS starts no threads of its own
+TINY = 1 << 18  # below this, BLAS starts no threads of its own,
+LONG_DOT = 10_000  # unless it is one dot product of more than this
 DIRECT = 10**6  # up to this, its direct kernel is used
 WORTH_A_THREAD = 5 << 20
 HEAD_START = 4 << 20  # what the calling thread gets through while the others wake up
@@ -24,11 +27,16 @@ HEAD_START = 4 << 20  # what the calling thread gets through while the others wa
 
 def shared_product(a: Array, b: Array) -> Value:
     """`a @ b`"""
-    shape, parts = _plan(a.shape, b.shape)
-    out = np.empty(shape, a.dtype)
-    jobs = [(a[i], b[j], out[k]) for i, j, k in parts] if parts else [(a, b, out)]
-    in_parallel(lambda job: multiply_into(*job), jobs)
+    out, parts = parts_of_product(a, b)
+    in_parallel(multiply_part, parts)
     return out
+
+
+def parts_of_product(a: Array, b: Array) -> tuple[Array, list[Part]]:
+    """Room for `a @ b`, and the smaller products that fill it."""
+    shape, keys = _plan(a.shape, b.shape)
+    out = np.empty(shape, a.dtype)
+    return out, [(a[i], b[j], out[k]) for i, j, k in keys] if keys else [(a, b, out)]
 
 
 @functools.lru_cache(maxsize=256)
@@ -54,12 +62,13 @@ def _parts(length: int, work: int) -> list[slice]:
     return list(itertools.starmap(slice, itertools.pairwise([0, *ends])))
 
 
-def multiply_into(a: Array, b: Array, out: Array) -> None:
+def multiply_part(part: Part) -> None:
     """`out[...] = a @ b`, in this thread.
 
     BLAS first copies both matrices into a layout of its own. If the result is narrow, that takes
     nearly as long as multiplying, so it is cut into strips small enough to be spared the copy.
     """
+    a, b, out = part
     rows, columns = out.shape[-2:]
     if a.shape[-1] == b.shape[-2] == 1:
         np.multiply(a, b, out)  # an outer product

@@ -8,12 +8,13 @@ be a hundred times slower when other programs hold the cores.
 
 from __future__ import annotations
 
+import contextvars
 import os
 import queue
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from ..arrays import quiet
 from .blas import limit
@@ -21,92 +22,125 @@ from .blas import limit
 P = TypeVar("P")
 R = TypeVar("R")
 
+# Pieces run in a copy of this context. Unlike a flag, it is sure to be left, even after Ctrl-C.
+_is_in_piece = contextvars.ContextVar("is_in_piece", default=False)
+_for_pieces = quiet()
+_for_pieces.run(_is_in_piece.set, True)
+
 
 class _Crew:
-    """Threads that wait for jobs. Whoever offers a job must be ready to do it all alone."""
+    """Threads that wait for something to run."""
 
     def __init__(self) -> None:
-        self.jobs: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+        self.offers: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self.size = 0
+        self.lock = threading.Lock()
 
-    def offer(self, job: Callable[[], None], helpers: int, threads: int) -> None:
-        """Ask this many helpers to run `job`. `threads` is the user's limit."""
-        if self.size >= threads:  # it was lowered: dismiss them all, and start afresh
-            for _ in range(self.size):
-                self.jobs.put(None)
-            _Crew.__init__(self)
-        for _ in range(helpers - self.size):
-            threading.Thread(target=quiet().run, args=(_serve, self.jobs), daemon=True).start()
-            self.size += 1
+    def offer(self, task: Callable[[], None], helpers: int, threads: int) -> None:
+        """Ask this many helpers to run `task`. `threads` is the user's limit."""
+        with self.lock:
+            while self.size >= threads:  # it was lowered
+                self.size -= 1
+                self.offers.put(None)
+            while self.size < helpers:
+                context = _for_pieces.copy()
+                threading.Thread(target=context.run, args=(self._serve,), daemon=True).start()
+                self.size += 1
         for _ in range(helpers):
-            self.jobs.put(job)
+            self.offers.put(task)
 
-    def lend_a_hand(self) -> bool:
-        """Run one of the jobs in this thread, if there is any."""
-        try:
-            job = self.jobs.get_nowait()
-        except queue.Empty:
-            return False
-        if job:
-            job()
-        return True
+    def _serve(self) -> None:
+        while task := self.offers.get():
+            task()
+            del task  # and with it the arrays that it worked on
 
 
-def _serve(jobs: queue.SimpleQueue[Callable[[], None] | None]) -> None:
-    while job := jobs.get():
-        job()
-        del job  # and with it the arrays that it worked on
+class _Unfinished(threading.local):
+    def __init__(self) -> None:
+        self.jobs: deque[Job[Any]] = deque()  # that this thread has left to the helpers
 
 
-crew = _Crew()
+_crew, _unfinished = _Crew(), _Unfinished()
 if hasattr(os, "register_at_fork"):  # a forked child has none of its parent's threads
     os.register_at_fork(after_in_child=limit.after_fork)
-    os.register_at_fork(after_in_child=lambda: _Crew.__init__(crew))
+    os.register_at_fork(after_in_child=lambda: _Crew.__init__(_crew))
+
+
+class Job(Generic[R]):
+    """`work` for each piece. Helpers take pieces from the back, and the owner from the front."""
+
+    def __init__(self, work: Callable[[P], R], pieces: Sequence[P]) -> None:
+        self.work: Callable[[Any], R] = work
+        self.waiting: deque[tuple[int, Any]] = deque(enumerate(pieces))
+        self.done: list[Any] = [None] * len(pieces)
+        self.errors: list[Exception] = []
+        self.helping: list[threading.Lock] = []
+
+    def _take_pieces(self, take: Callable[[], tuple[int, Any]]) -> None:
+        while self.waiting:
+            try:
+                i, piece = take()
+            except IndexError:  # another thread was quicker
+                return
+            try:
+                self.done[i] = self.work(piece)
+            except Exception as error:
+                self.errors.append(error)
+                self.waiting.clear()
+
+    def help_out(self) -> None:
+        with (busy := threading.Lock()):
+            self.helping.append(busy)
+            self._take_pieces(self.waiting.pop)
+
+    def finish(self) -> None:
+        """Do the pieces that are left, and wait for those that helpers have begun."""
+        try:
+            _for_pieces.copy().run(self._take_pieces, self.waiting.popleft)
+        finally:  # after Ctrl-C, begin no more
+            self.waiting.clear()
+            for busy in self.helping:
+                with busy:
+                    pass
+
+    def results(self) -> list[R]:
+        self.finish()
+        if self.errors:
+            raise self.errors[0]
+        return self.done
 
 
 def in_parallel(work: Callable[[P], R], pieces: Sequence[P]) -> list[R]:
     """`[work(piece) for piece in pieces]`, on every core that we may use."""
-    job = object()
+    if _is_in_piece.get():
+        return list(map(work, pieces))
     try:
-        if (threads := limit.hold(job)) < 2 or len(pieces) < 2:
-            return quiet().run(list, map(work, pieces))
-        return _share_out(work, pieces, threads)
+        if (threads := limit.hold()) < 2 or len(pieces) < 2:
+            return _for_pieces.copy().run(list, map(work, pieces))
+        job = Job(work, pieces)
+        _crew.offer(job.help_out, min(threads, len(pieces)) - 1, threads)
+        return job.results()
     finally:
-        limit.release(job)
+        if not _unfinished.jobs:
+            limit.release()
 
 
-def _share_out(work: Callable[[P], R], pieces: Sequence[P], threads: int) -> list[R]:
-    waiting = deque(enumerate(pieces))
-    results: list[Any] = [None] * len(pieces)
-    errors: list[BaseException] = []
-    helping: list[threading.Lock] = []
+def in_background(work: Callable[[P], R], pieces: Sequence[P]) -> Job[R]:
+    """Let the helpers begin, and return at once. `finish_background` must follow."""
+    jobs = _unfinished.jobs
+    if len(jobs) > 1:  # each keeps its arrays alive, so there must be few
+        jobs[0].finish()
+        jobs.popleft()
+    jobs.append(job := Job(work, pieces))
+    threads = limit.hold()
+    _crew.offer(job.help_out, min(threads - 1, len(pieces)), threads)
+    return job
 
-    def take_pieces(take: Callable[[], tuple[int, P]]) -> None:
-        while True:
-            try:
-                i, piece = take()
-            except IndexError:
-                return
-            results[i] = work(piece)
 
-    def help_out() -> None:
-        with (busy := threading.Lock()):
-            helping.append(busy)
-            try:
-                take_pieces(waiting.pop)
-            except BaseException as error:
-                errors.append(error)
-                if not isinstance(error, Exception):  # Ctrl-C is for this thread too
-                    raise
-
-    try:
-        crew.offer(help_out, min(threads, len(pieces)) - 1, threads)
-        quiet().run(take_pieces, waiting.popleft)
-    finally:  # also after Ctrl-C: start nothing more, and wait for what has started
-        waiting.clear()
-        for busy in helping:
-            with busy:
-                pass
-    if errors:
-        raise errors[0]
-    return results
+def finish_background() -> None:
+    """Finish all that this thread has left to the helpers."""
+    if jobs := _unfinished.jobs:
+        while jobs:
+            jobs[-1].finish()  # the newest is the least likely to have been begun
+            jobs.pop()
+        limit.release()
