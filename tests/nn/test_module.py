@@ -85,6 +85,14 @@ def test_a_subclass_may_override_call():
     assert nn.Sequential(Twice(), Twice())(tg.tensor(1)).item() == 4
 
 
+def test_call_is_an_ordinary_method(monkeypatch):
+    model = nn.Sequential(nn.Identity())
+    model.register_forward_hook(lambda module, args, out: out + 1)
+    assert nn.Module.__call__(model, tg.tensor(1)).item() == 2
+    monkeypatch.setattr(nn.Identity, "__call__", lambda m, x: nn.Module.__call__(m, x) * 10)
+    assert model(tg.tensor(1)).item() == 11
+
+
 def test_double_converts_in_place_so_an_optimiser_keeps_working():
     model = nn.Sequential(nn.Linear(2, 2), nn.BatchNorm1d(2))
     optimizer = tg.optim.SGD(model.parameters(), lr=1)

@@ -86,8 +86,7 @@ class Sequential(_Listing):
     def forward(self, input: Any) -> Any:
         attributes = vars(self)
         for name in self._names[MODULES]:
-            module = attributes[name]
-            input = module.forward(input) if module._is_plain else module(input)
+            input = attributes[name](input)
         return input
 
     def __getitem__(self, index: int | slice) -> Any:

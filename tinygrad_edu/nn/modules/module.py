@@ -33,7 +33,6 @@ class Module:
     """
 
     _shown = ""  # how a built-in layer prints its settings, as a format string on `m`
-    _is_plain = False  # whether calling it is just `forward`
     _is_child = False  # whether some module has registered it
 
     def __init__(self) -> None:
@@ -42,7 +41,6 @@ class Module:
         self._unsaved_buffers: set[str] = set()
         self._forward_pre_hooks: dict[object, Callable[..., Any]] = {}
         self._forward_hooks: dict[object, Callable[..., Any]] = {}
-        self._note_hooks()
 
     # Calling
 
@@ -50,19 +48,15 @@ class Module:
         """The computation. Call the module itself, and not this, so that its hooks run."""
         raise NotImplementedError(f"{type(self).__name__} has no forward method")
 
-    @property
-    def __call__(self) -> Callable[..., Any]:
-        """What `module(x)` runs. Handing over `forward` is quicker than passing it arguments."""
-        return self.forward if self._is_plain else self._forward_with_hooks
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        """What `module(x)` runs: `forward`, between any hooks."""
+        try:
+            has_hooks = self._forward_pre_hooks or self._forward_hooks
+        except AttributeError:
+            raise forgot_init(self) from None
+        if not has_hooks:
+            return self.forward(*args, **kwargs)
 
-    def _note_hooks(self) -> None:
-        has_hooks = self._forward_pre_hooks or self._forward_hooks
-        self._is_plain = not has_hooks and type(self).__call__ is Module.__call__
-
-    def _forward_with_hooks(self, *args: Any, **kwargs: Any) -> Any:
-        if "_names" not in vars(self):
-            raise forgot_init(self)
-        self._note_hooks()  # the last one may have been removed
         for hook in list(self._forward_pre_hooks.values()):
             if (changed := hook(self, args)) is not None:
                 args = changed if isinstance(changed, tuple) else (changed,)
@@ -74,12 +68,10 @@ class Module:
 
     def register_forward_pre_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
         """Call `hook(module, args)` before each forward. It may return other arguments."""
-        self._is_plain = False
         return RemovableHandle(self._forward_pre_hooks, hook)
 
     def register_forward_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
         """Call `hook(module, args, output)` after each forward. It may return another output."""
-        self._is_plain = False
         return RemovableHandle(self._forward_hooks, hook)
 
     # Registering members
