@@ -53,6 +53,15 @@ def test_state_dict_shares_memory():
     assert layer.bias.item() == 7
 
 
+def test_a_parameter_that_replaces_an_unsaved_buffer_is_saved():
+    model = nn.Module()
+    for name in ("replaced", "deleted"):
+        model.register_buffer(name, tg.ones(1), persistent=False)
+    del model.deleted
+    model.replaced, model.deleted = nn.Parameter(tg.ones(1)), nn.Parameter(tg.ones(1))
+    assert list(model.state_dict()) == ["replaced", "deleted"]
+
+
 def test_a_failed_load_lists_every_mismatch_and_changes_nothing():
     model = nn.Sequential(nn.Linear(2, 2), nn.Linear(2, 2))
     before = model[0].weight.tolist()

@@ -263,7 +263,7 @@ class Module:
         """Every parameter and buffer by name, on the module's own memory."""
         state: dict[str, Tensor] = OrderedDict() if destination is None else destination
         for name, tensor in self._parameters.present() + self._buffers.present():
-            if name not in self._unsaved_buffers:
+            if name in self._parameters or name not in self._unsaved_buffers:
                 state[prefix + name] = tensor if keep_vars else tensor.detach()
         for name, child in self._modules.present():
             child.state_dict(destination=state, prefix=f"{prefix}{name}.", keep_vars=keep_vars)
