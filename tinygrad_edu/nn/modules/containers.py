@@ -32,8 +32,10 @@ class _Listing(Module):
 
     def append(self, member: Any) -> Self:
         """Add one member at the end."""
-        name = next(str(i) for i in itertools.count(len(self)) if str(i) not in self._items())
-        self._put(name, member)
+        number = len(self)
+        while str(number) in self._items():
+            number += 1
+        self._put(str(number), member)
         return self
 
     def extend(self, members: Iterable[Any]) -> Self:
@@ -46,8 +48,9 @@ class _Listing(Module):
 
     def insert(self, index: int, member: Any) -> None:
         """Add a member before position `index`."""
-        *members, member = self.append(member)
-        members.insert(index, member)
+        self.append(member)  # refuses a bad member before anything has changed
+        members = list(self)
+        members.insert(index, members.pop())
         self._refill(members)
 
     def __len__(self) -> int:
@@ -59,7 +62,8 @@ class _Listing(Module):
     def __getitem__(self, index: int | slice) -> Any:
         if isinstance(index, slice):
             return type(self)(list(self)[index])
-        return vars(self)[list(self._names[self._holds])[index]]
+        names = list(self._names[self._holds])
+        return vars(self)[names[index]]
 
     def __setitem__(self, index: int, member: Any) -> None:
         self._put(list(self._items())[index], member)
@@ -78,10 +82,12 @@ class Sequential(_Listing):
     """
 
     def __init__(self, *modules: Any) -> None:
-        named = len(modules) == 1 and isinstance(modules[0], Mapping)
-        super().__init__(() if named else modules)
-        for name, module in modules[0].items() if named else ():
-            self.add_module(name, module)
+        super().__init__()
+        if len(modules) == 1 and isinstance(modules[0], Mapping):
+            for name, module in modules[0].items():
+                self.add_module(name, module)
+        else:
+            self.extend(modules)
 
     def forward(self, input: Any) -> Any:
         attributes = vars(self)
@@ -120,9 +126,8 @@ class ParameterList(_Listing):
         super().__init__(values)
 
     def _put(self, name: str, member: Any) -> None:
-        self.register_parameter(
-            name, member if isinstance(member, Parameter) else Parameter(member)
-        )
+        parameter = member if isinstance(member, Parameter) else Parameter(member)
+        self.register_parameter(name, parameter)
 
     def extra_repr(self) -> str:
         return "\n".join(

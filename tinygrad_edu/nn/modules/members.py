@@ -2,9 +2,11 @@
 costs nothing extra. The module notes only which attributes they are, and in what order."""
 
 from collections.abc import Iterator, MutableMapping
-from typing import Any
+from typing import Any, TypeAlias
 
+# `module._names` holds the names of each kind of member, in this order. Pickled models contain it.
 PARAMETERS, BUFFERS, MODULES = range(3)
+Names: TypeAlias = dict[str, None]  # a set that keeps its order
 
 
 def forgot_init(module: object) -> AttributeError:
@@ -19,7 +21,7 @@ class Members(MutableMapping[str, Any]):
         self.attributes = vars(module)
         if "_names" not in self.attributes:
             raise forgot_init(module)
-        self.names: dict[str, None] = self.attributes["_names"][kind]
+        self.names: Names = self.attributes["_names"][kind]
 
     def __getitem__(self, name: str) -> Any:
         if name not in self.names:
@@ -28,9 +30,10 @@ class Members(MutableMapping[str, Any]):
 
     def __setitem__(self, name: str, member: Any) -> None:
         for names in self.attributes["_names"]:
-            if names is not self.names:
+            if names is not self.names:  # a name belongs to one kind only
                 names.pop(name, None)
-        self.names[name], self.attributes[name] = None, member
+        self.names[name] = None
+        self.attributes[name] = member
 
     def __delitem__(self, name: str) -> None:
         del self.names[name], self.attributes[name]
@@ -46,4 +49,5 @@ class Members(MutableMapping[str, Any]):
 
     def present(self) -> list[tuple[str, Any]]:
         """The names and members, without those that are None."""
-        return [(name, m) for name in self.names if (m := self.attributes[name]) is not None]
+        attributes = self.attributes
+        return [(name, attributes[name]) for name in self.names if attributes[name] is not None]

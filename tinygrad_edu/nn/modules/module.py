@@ -12,7 +12,7 @@ from ...tensors.factories import empty
 from ...tensors.gradients import RemovableHandle, clear_grads
 from ...tensors.tensor import Tensor
 from ..parameter import Parameter
-from .members import BUFFERS, MODULES, PARAMETERS, Members, forgot_init
+from .members import BUFFERS, MODULES, PARAMETERS, Members, Names, forgot_init
 from .mistakes import warn_of_plain_lists
 from .state import IncompatibleKeys, load_state
 
@@ -37,7 +37,7 @@ class Module:
 
     def __init__(self) -> None:
         self.training = True
-        self._names: tuple[dict[str, None], ...] = ({}, {}, {})  # of each kind of member
+        self._names: tuple[Names, ...] = ({}, {}, {})  # of the parameters, buffers and modules
         self._unsaved_buffers: set[str] = set()
         self._forward_pre_hooks: dict[object, Callable[..., Any]] = {}
         self._forward_hooks: dict[object, Callable[..., Any]] = {}
@@ -58,11 +58,13 @@ class Module:
             return self.forward(*args, **kwargs)
 
         for hook in list(self._forward_pre_hooks.values()):
-            if (changed := hook(self, args)) is not None:
+            changed = hook(self, args)
+            if changed is not None:
                 args = changed if isinstance(changed, tuple) else (changed,)
         output = self.forward(*args, **kwargs)
         for hook in list(self._forward_hooks.values()):
-            if (changed := hook(self, args, output)) is not None:
+            changed = hook(self, args, output)
+            if changed is not None:
                 output = changed
         return output
 
@@ -95,7 +97,7 @@ class Module:
         elif isinstance(value, Module) or name in modules:
             self.add_module(name, value)
         elif name in buffers:
-            self.register_buffer(name, value, name not in self._unsaved_buffers)
+            self.register_buffer(name, value, persistent=name not in self._unsaved_buffers)
         else:
             object.__setattr__(self, name, value)
 
@@ -108,35 +110,26 @@ class Module:
 
         def __getattr__(self, name: str) -> Any: ...
 
-    @staticmethod
-    def _register(members: Members, name: str, value: Any, kind: type) -> None:
-        if value is not None and not isinstance(value, kind):
-            hint = (
-                ". For a list of layers, write Sequential(*layers)" if type(value) is list else ""
-            )
-            raise TypeError(
-                f"{name!r} must be a {kind.__name__} or None, not a {type(value).__name__}{hint}"
-            )
-        if not name or "." in name or hasattr(Module, name):
-            raise KeyError(f"{name!r} cannot name a member: it is empty, has a dot or is taken")
-        members[name] = value
-
     def register_parameter(self, name: str, param: Parameter | None) -> None:
         """Add a parameter, as assigning one does."""
-        self._register(self._parameters, name, param, Parameter)
+        _check_member(name, param, Parameter)
+        self._parameters[name] = param
 
     def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
         """Add a tensor that is part of the module's state but is not learned."""
         if name in self._parameters or name in self._modules:
             raise KeyError(f"{name!r} is already a parameter or a module. Delete that first")
-        self._register(self._buffers, name, tensor, Tensor)
-        self._unsaved_buffers.discard(name)
-        if not persistent:
+        _check_member(name, tensor, Tensor)
+        self._buffers[name] = tensor
+        if persistent:
+            self._unsaved_buffers.discard(name)
+        else:
             self._unsaved_buffers.add(name)
 
     def add_module(self, name: str, module: Module | None) -> None:
         """Add a child module, as assigning one does."""
-        self._register(self._modules, name, module, Module)
+        _check_member(name, module, Module)
+        self._modules[name] = module
         if module is not None:
             vars(module)["_is_child"] = True
 
@@ -149,20 +142,25 @@ class Module:
         stack, seen = [(prefix, self)], set()
         while stack:
             name, module = stack.pop()
-            if not (remove_duplicate and id(module) in seen):
-                seen.add(id(module))
-                yield name, module
-                children = reversed(module._modules.present())
-                stack += [(_join(name, key), child) for key, child in children]
+            if remove_duplicate and id(module) in seen:
+                continue
+            seen.add(id(module))
+            yield name, module
+            children = reversed(module._modules.present())
+            stack += [(_join(name, key), child) for key, child in children]
 
-    def _members(self, which: int, prefix: str, recurse: bool, once: bool) -> Iterator[Any]:
+    def _members(
+        self, kind: int, prefix: str, recurse: bool, remove_duplicate: bool
+    ) -> Iterator[Any]:
         seen = set()
-        below = self.named_modules(prefix=prefix, remove_duplicate=once)
-        for path, module in below if recurse else [(prefix, self)]:
-            for name, member in Members(module, which).present():
-                if not (once and id(member) in seen):
-                    seen.add(id(member))
-                    yield _join(path, name), member
+        below = self.named_modules(prefix=prefix, remove_duplicate=remove_duplicate)
+        owners = below if recurse else [(prefix, self)]
+        for path, module in owners:
+            for name, member in Members(module, kind).present():
+                if remove_duplicate and id(member) in seen:
+                    continue
+                seen.add(id(member))
+                yield _join(path, name), member
 
     def named_parameters(
         self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
@@ -178,7 +176,7 @@ class Module:
 
     def named_children(self) -> Iterator[tuple[str, Module]]:
         """Each module directly below this one, with its name."""
-        return self._members(MODULES, "", False, True)
+        return self._members(MODULES, prefix="", recurse=False, remove_duplicate=True)
 
     def parameters(self, recurse: bool = True) -> Iterator[Parameter]:
         """Each parameter, for an optimiser."""
@@ -262,9 +260,10 @@ class Module:
     ) -> dict[str, Tensor]:
         """Every parameter and buffer by name, on the module's own memory."""
         state: dict[str, Tensor] = OrderedDict() if destination is None else destination
-        for name, tensor in self._parameters.present() + self._buffers.present():
-            if name in self._parameters or name not in self._unsaved_buffers:
-                state[prefix + name] = tensor if keep_vars else tensor.detach()
+        unsaved = self._unsaved_buffers
+        buffers = [(name, b) for name, b in self._buffers.present() if name not in unsaved]
+        for name, tensor in self._parameters.present() + buffers:
+            state[prefix + name] = tensor if keep_vars else tensor.detach()
         for name, child in self._modules.present():
             child.state_dict(destination=state, prefix=f"{prefix}{name}.", keep_vars=keep_vars)
         return state
@@ -283,10 +282,21 @@ class Module:
         return [f"({name}): {child!r}" for name, child in self._modules.items()]
 
     def __repr__(self) -> str:
-        inside = "\n".join(filter(None, [self.extra_repr(), *self._child_lines()]))
+        lines = [self.extra_repr(), *self._child_lines()]
+        inside = "\n".join(line for line in lines if line)
         if self._modules or "\n" in inside:
             inside = f"\n{textwrap.indent(inside, '  ')}\n"
         return f"{type(self).__name__}({inside})"
+
+
+def _check_member(name: str, value: Any, kind: type) -> None:
+    if value is not None and not isinstance(value, kind):
+        problem = f"{name!r} must be a {kind.__name__} or None, not a {type(value).__name__}"
+        if type(value) is list:
+            problem += ". For a list of layers, write Sequential(*layers)"
+        raise TypeError(problem)
+    if not name or "." in name or hasattr(Module, name):
+        raise KeyError(f"{name!r} cannot name a member: it is empty, has a dot or is taken")
 
 
 def _join(path: str, name: str) -> str:

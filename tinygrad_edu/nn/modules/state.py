@@ -14,7 +14,8 @@ class IncompatibleKeys(NamedTuple):
     def __repr__(self) -> str:
         if not self.missing_keys and not self.unexpected_keys:
             return "<All keys matched successfully>"
-        return f"IncompatibleKeys(missing_keys={self[0]}, unexpected_keys={self[1]})"
+        missing, unexpected = self
+        return f"IncompatibleKeys(missing_keys={missing}, unexpected_keys={unexpected})"
 
 
 def load_state(
@@ -22,12 +23,13 @@ def load_state(
 ) -> IncompatibleKeys:
     if not isinstance(given, Mapping):
         raise TypeError(f"load_state_dict takes a dict of tensors, not a {type(given).__name__}")
-    keys = IncompatibleKeys([k for k in own if k not in given], [k for k in given if k not in own])
+    missing = [key for key in own if key not in given]
+    unexpected = [key for key in given if key not in own]
     shared = [key for key in own if key in given]
     problems = []
     if strict:
-        problems += [f"missing key {key!r}" for key in keys.missing_keys]
-        problems += [f"unexpected key {key!r}" for key in keys.unexpected_keys]
+        problems += [f"missing key {key!r}" for key in missing]
+        problems += [f"unexpected key {key!r}" for key in unexpected]
     for key in shared:
         check_writable(own[key])
         if not isinstance(given[key], Tensor):
@@ -42,4 +44,4 @@ def load_state(
         raise RuntimeError(f"cannot load this state dict into {model_name}:{listed}")
     for key in shared:
         own[key].copy_(given[key].detach())
-    return keys
+    return IncompatibleKeys(missing, unexpected)
