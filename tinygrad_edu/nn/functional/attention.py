@@ -5,8 +5,6 @@ import math
 import numpy as np
 
 from ... import ops
-from ...core.arrays import Array, Value
-from ...core.dtypes import NumpyType
 from ...tensors.tensor import Tensor
 from .dropout import dropout
 
@@ -17,26 +15,25 @@ def as_penalty(forbidden: Tensor, like: Tensor) -> Tensor:
         return forbidden.type_as(like)
     if forbidden._array.dtype != bool:
         raise RuntimeError(f"an attention mask holds bools or floats, not {forbidden.dtype}")
-    return Tensor._wrap(_penalty(forbidden._array, like._array.dtype))
-
-
-def _penalty(forbidden: Array, kind: NumpyType) -> Value:
-    return ops.keep(np.array(-math.inf, kind), forbidden)
+    minus_infinity = np.array(-math.inf, like._array.dtype)
+    return Tensor._wrap(ops.keep(minus_infinity, forbidden._array))
 
 
 def attention_weights(
     query: Tensor, key: Tensor, penalty: Tensor | None, dropout_p: float, scale: float | None = None
 ) -> Tensor:
     """softmax(query @ keyᵀ · scale + penalty). A query that may look nowhere gets all 0s."""
-    scores = (query * (query.size(-1) ** -0.5 if scale is None else scale)) @ key.mT
+    if scale is None:
+        scale = query.size(-1) ** -0.5
+    scores = (query * scale) @ key.mT
     if penalty is None:
         return dropout(scores.softmax(-1), dropout_p)
     allowed = np.logical_or.reduce(np.atleast_1d(penalty._array) != -math.inf, -1, keepdims=True)
-    if not allowed.all():
+    if allowed.all():
+        weights = (scores + penalty).softmax(-1)
+    else:  # the softmax of nothing but -inf would be nan
         blind = Tensor._wrap(~allowed)
         weights = (scores + penalty.masked_fill(blind, 0)).softmax(-1).masked_fill(blind, 0)
-    else:
-        weights = (scores + penalty).softmax(-1)
     return dropout(weights, dropout_p)
 
 
@@ -60,7 +57,8 @@ def scaled_dot_product_attention(
         penalty = later if penalty is None else penalty + later
     out = attention_weights(query, key, penalty, dropout_p, scale) @ value
     if out.ndim == 4 and out.shape == query.shape and not dropout_p:
-        strides = query._array.strides
-        if 0 < strides[1] < strides[2]:  # as in PyTorch, heads stay side by side if the query's are
+        # As in PyTorch, the heads stay side by side in memory if the query's are.
+        _, head_stride, position_stride, _ = query._array.strides
+        if 0 < head_stride < position_stride:
             return out.transpose(1, 2).contiguous().transpose(1, 2)
     return out

@@ -66,7 +66,7 @@ def _class_loss(
 ) -> Tensor:
     labels, counts = _labels(name, log_p._array, target, axis, ignore_index)
     grid = np.indices(labels.shape, sparse=True)
-    key = (*grid[:axis], np.asarray(labels), *grid[axis:])
+    key = (*grid[:axis], np.asarray(labels), *grid[axis:])  # picks each sample's own class
     weights = np.asarray(counts, log_p._array.dtype)
     if weight is not None:
         if weight.requires_grad:
@@ -81,9 +81,9 @@ def _class_loss(
         return loss
     # Smoothing moves that share of each target to an even spread over the classes.
     spread = -ops.keep(_by_class_weight(log_p, weight, axis).mean(axis), counts)
-    return (1 - smoothing) * loss + smoothing * (
-        spread if reduction == "none" else spread.sum() / n
-    )
+    if reduction != "none":
+        spread = spread.sum() / n
+    return (1 - smoothing) * loss + smoothing * spread
 
 
 def _by_class_weight(log_p: Tensor, weight: Tensor | None, axis: int) -> Tensor:

@@ -39,7 +39,9 @@ def padding_sides(padding: Size | str, kernel: Pair, stride: Pair, dilation: Pai
         return [(p, p) for p in per_dimension("padding", padding, len(kernel), least=0)]
     if padding not in ("valid", "same") or (padding == "same" and max(stride) > 1):
         raise ValueError(f'padding may be "valid" or, with a stride of 1, "same"; got {padding!r}')
-    totals = [d * (k - 1) * (padding == "same") for k, d in zip(kernel, dilation, strict=True)]
+    if padding == "valid":
+        return [(0, 0)] * len(kernel)
+    totals = [d * (k - 1) for k, d in zip(kernel, dilation, strict=True)]
     return [(total // 2, total - total // 2) for total in totals]
 
 
@@ -54,22 +56,20 @@ def _convolve(
     groups: int,
 ) -> Tensor:
     layer, x = _checked(input, weight, bias, groups, dims, transposed=False)
-    stride, dilation = (
-        per_dimension("stride", stride, dims),
-        per_dimension("dilation", dilation, dims),
-    )
+    stride = per_dimension("stride", stride, dims)
+    dilation = per_dimension("dilation", dilation, dims)
     sides = padding_sides(padding, weight._array.shape[2:], stride, dilation)
     if any(before != after for before, after in sides):
+        # A window pads both sides alike, so what "same" needs beyond that is added first.
         x = pad(x, [n for before, after in sides[::-1] for n in (0, after - before)])
     margin = tuple(before for before, _ in sides)
     if dims == 1:  # a sequence is an image of height 1
         x, weight = x.unsqueeze(2), weight.unsqueeze(2)
         stride, margin, dilation = (1, *stride), (0, *margin), (1, *dilation)
-    window = window_over(
-        layer, x._array.shape[2:], weight._array.shape[2:], stride, margin, dilation
-    )
+    image, kernel = x._array.shape[2:], weight._array.shape[2:]
+    window = window_over(layer, image, kernel, stride, margin, dilation)
     out = ops.conv(x, weight, None if bias is None else bias.view(-1, 1, 1), window, groups)
-    out = as_given(out, x, input.ndim == dims + 2)
+    out = as_given(out, x, had_batch=input.ndim == dims + 2)
     return out.squeeze(-2).contiguous() if dims == 1 else out
 
 
@@ -129,5 +129,6 @@ def conv_transpose2d(
         raise RuntimeError(f"{layer} would make an image of size {tuple(image)} from {stops}")
     window = Window(kernel, stride, padding, dilation, tuple(image), stops)
     out = ops.conv_transpose(x, weight, window, groups)
-    out = out if bias is None else out + bias.view(-1, 1, 1)
-    return as_given(out, x, x is input)
+    if bias is not None:
+        out = out + bias.view(-1, 1, 1)
+    return as_given(out, x, had_batch=x is input)

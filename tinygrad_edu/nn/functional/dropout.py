@@ -30,12 +30,8 @@ def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool 
     if not training or p == 0:
         return input
     array = require_float(input, "dropout")._array
-    return _dropped(
-        input,
-        np.empty_like(array, order="C" if input._is_packed else ops.layout_of(array)),
-        p,
-        inplace,
-    )
+    factors = np.empty_like(array, order="C" if input._is_packed else ops.layout_of(array))
+    return _dropped(input, factors, p, inplace)
 
 
 def dropout2d(

@@ -15,7 +15,8 @@ def embedding(input: Tensor, weight: Tensor, padding_idx: int | None = None) -> 
     indices = checked_indices(input, len(weight), f"Embedding{tuple(weight.shape)}")
     rows = ops.index(weight, (np.atleast_1d(indices),))
     if padding_idx is not None:
-        is_padding = np.atleast_1d(indices)[..., None] == range(len(weight))[padding_idx]
+        padding_row = range(len(weight))[padding_idx]  # a negative one counts from the end
+        is_padding = np.atleast_1d(indices)[..., None] == padding_row
         rows = ops.where(is_padding, rows.detach(), rows)
     return rows if indices.ndim else rows[0]
 

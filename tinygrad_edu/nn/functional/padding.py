@@ -27,29 +27,40 @@ def pad(
         raise RuntimeError(f"pad needs two numbers for each of up to {ndim} dimensions, not {pad}")
     if mode != "constant" and (mode not in _NUMPY_MODES or value):
         raise NotImplementedError(f"pad has no mode {mode!r} with value={value}")
-    sides = [(0, 0)] * (ndim - len(widths) // 2) + [*zip(widths[::2], widths[1::2], strict=True)][
-        ::-1
-    ]
-
+    sides = [(0, 0)] * ndim
+    for i in range(len(widths) // 2):
+        sides[ndim - 1 - i] = (widths[2 * i], widths[2 * i + 1])
     if mode == "constant":
-        shape, places = [], []
-        for axis, (before, after) in enumerate(sides):
-            if min(before, after) < 0:
-                kept = input.size(axis) + min(before, 0) + min(after, 0)
-                input = input.narrow(axis, max(-before, 0), kept)
-            places.append(slice(max(before, 0), max(before, 0) + input.size(axis)))
-            shape.append(places[-1].stop + max(after, 0))
-        return ops.assign(input.new_full(shape, value or 0), tuple(places), input)
+        return _pad_with_value(input, sides, value or 0)
+    return _pad_with_copies(input, sides, mode)
 
+
+def _pad_with_value(input: Tensor, sides: list[tuple[int, int]], value: float) -> Tensor:
+    """Cut where a side is negative, then write what is left into a tensor full of `value`."""
+    shape, places = [], []
+    for axis, (before, after) in enumerate(sides):
+        if min(before, after) < 0:
+            kept = input.size(axis) + min(before, 0) + min(after, 0)
+            input = input.narrow(axis, max(-before, 0), kept)
+        start = max(before, 0)
+        stop = start + input.size(axis)
+        places.append(slice(start, stop))
+        shape.append(stop + max(after, 0))
+    return ops.assign(input.new_full(shape, value), tuple(places), input)
+
+
+def _pad_with_copies(input: Tensor, sides: list[tuple[int, int]], mode: str) -> Tensor:
+    """Pad the positions 0, 1, 2, ... along each axis, then read the input at those."""
     result = input
     for axis, (before, after) in enumerate(sides):
         size = input.size(axis)
-        if mode != "replicate" and max(before, after) > size - (mode == "reflect") >= 0:
+        widest = size - 1 if mode == "reflect" else size  # a reflection leaves out the edge
+        if mode != "replicate" and 0 <= widest < max(before, after):
             raise RuntimeError(
                 f"{mode} padding of {before, after} is too wide for a size of {size}"
             )
         if before or after:
             sources = np.pad(np.arange(size), (max(before, 0), max(after, 0)), _NUMPY_MODES[mode])
-            kept_sources = sources[max(-before, 0) : len(sources) + min(after, 0)]
-            result = result.index_select(axis, Tensor._wrap_indices(kept_sources))
+            kept = sources[max(-before, 0) : len(sources) + min(after, 0)]
+            result = result.index_select(axis, Tensor._wrap_indices(kept))
     return input.clone() if result is input else result

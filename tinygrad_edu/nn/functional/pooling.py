@@ -21,16 +21,13 @@ def _window(
     ceil: bool,
 ) -> Window:
     image = require_float(x, layer)._array.shape[2:]
-    kernel, padding = (
-        per_dimension("kernel_size", kernel),
-        per_dimension("padding", padding, least=0),
-    )
+    kernel = per_dimension("kernel_size", kernel)
+    padding = per_dimension("padding", padding, least=0)
     if any(2 * p > k for p, k in zip(padding, kernel, strict=True)):
         raise RuntimeError(f"{layer} can pad by at most half its kernel {kernel}, not by {padding}")
-    stride = kernel if stride in (None, (), []) else per_dimension("stride", stride or 0)
-    return window_over(
-        layer, image, kernel, stride, padding, per_dimension("dilation", dilation), ceil
-    )
+    stride = kernel if stride is None or stride in ((), []) else per_dimension("stride", stride)
+    dilation = per_dimension("dilation", dilation)
+    return window_over(layer, image, kernel, stride, padding, dilation, ceil)
 
 
 def max_pool2d(
@@ -46,10 +43,9 @@ def max_pool2d(
     if return_indices:
         raise NotImplementedError("max_pool2d does not support return_indices")
     x = batched("MaxPool2d", input)
-    out = ops.max_pool(
-        x, _window("MaxPool2d", x, kernel_size, stride, padding, dilation, ceil_mode)
-    )
-    return as_given(out, x, x is input)
+    window = _window("MaxPool2d", x, kernel_size, stride, padding, dilation, ceil_mode)
+    out = ops.max_pool(x, window)
+    return as_given(out, x, had_batch=x is input)
 
 
 def avg_pool2d(
@@ -68,12 +64,13 @@ def avg_pool2d(
         raise RuntimeError("divisor_override cannot be 0")
     lengths = []  # of the part of each window that counts
     for kernel, step, pad, _, size, stops in zip(*window, strict=True):
-        starts, margin = np.arange(stops) * step - pad, pad if count_include_pad else 0
+        starts = np.arange(stops) * step - pad
+        margin = pad if count_include_pad else 0
         lengths.append(np.minimum(starts + kernel, size + margin) - np.maximum(starts, -margin))
     cells = np.outer(*lengths).astype(x._array.dtype)
     divisor = divisor_override or (cells.item(0) if cells.min() == cells.max() else cells)
     out = ops.window_sum(x, None, window) / divisor
-    return as_given(out, x, x is input)
+    return as_given(out, x, had_batch=x is input)
 
 
 def adaptive_avg_pool2d(input: Tensor, output_size: int | Sequence[int | None]) -> Tensor:

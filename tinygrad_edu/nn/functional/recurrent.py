@@ -32,7 +32,8 @@ def separate_products(weights: list[Tensor], bias: Tensor | None) -> Callable[..
 
 def joined_product(weights: list[Tensor], bias: Tensor | None) -> Callable[..., Tensor]:
     """The same as one product. Joining the weights pays if they serve for many steps."""
-    matrix = ops.cat(1, *weights, *([] if bias is None else [bias.unsqueeze(1)]))
+    bias_column = [] if bias is None else [bias.unsqueeze(1)]  # it meets a row of 1s
+    matrix = ops.cat(1, *weights, *bias_column)
 
     def apply(*inputs: Tensor) -> Tensor:
         ones = [] if bias is None else [np.ones((1, inputs[0].size(1)), matrix._array.dtype)]
@@ -79,7 +80,8 @@ def gru_step(weights: Weights, affine: Affine, activation: Activation) -> Step:
 
     def step(x: Tensor, state: State) -> State:
         (h,) = state
-        (x_r, x_z, x_n), (h_r, h_z, h_n) = _thirds(from_input(x)), _thirds(from_state(h))
+        x_r, x_z, x_n = _thirds(from_input(x))
+        h_r, h_z, h_n = _thirds(from_state(h))
         r, z = (x_r + h_r).sigmoid(), (x_z + h_z).sigmoid()
         n = activation(x_n + r * h_n)
         return (n + z * (h - n),)
@@ -93,4 +95,6 @@ class Kind(NamedTuple):
     step: Callable[[Weights, Affine, Activation], Step]
 
 
-RNN_KIND, GRU_KIND, LSTM_KIND = Kind(1, 1, rnn_step), Kind(3, 1, gru_step), Kind(4, 2, lstm_step)
+RNN_KIND = Kind(gates=1, states=1, step=rnn_step)
+GRU_KIND = Kind(gates=3, states=1, step=gru_step)
+LSTM_KIND = Kind(gates=4, states=2, step=lstm_step)

@@ -1,5 +1,6 @@
 """The arguments that convolution and pooling share: sizes, strides and padding."""
 
+import math
 from collections.abc import Sequence
 from typing import TypeAlias
 
@@ -50,7 +51,9 @@ def window_over(
     stops = []
     for size, k, s, p, d in zip(image, kernel, stride, padding, dilation, strict=True):
         room = size + 2 * p - d * (k - 1) - 1
-        steps = min(-(-room // s), (size + p - 1) // s) if ceil_mode else room // s
+        steps = room // s
+        if ceil_mode:
+            steps = min(math.ceil(room / s), (size + p - 1) // s)
         if steps < 0 or not size:
             raise RuntimeError(
                 f"{layer} has a kernel of {kernel}, which does not fit in an input of size {image} "
