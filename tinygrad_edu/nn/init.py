@@ -122,7 +122,8 @@ def orthogonal_(tensor: Tensor, gain: float = 1, generator: Generator | None = N
 
 def reset_layer(weight: Tensor, bias: Tensor | None) -> None:
     """How linear and convolution layers start: everything from U(-1/√fan_in, 1/√fan_in)."""
-    bound = 1 / math.sqrt(fan_in) if (fan_in := _fans(weight)["fan_in"]) else 0
+    fan_in = _fans(weight)["fan_in"]
+    bound = 1 / math.sqrt(fan_in) if fan_in else 0
     uniform_(weight, -bound, bound)
     if bias is not None:
         uniform_(bias, -bound, bound)

@@ -26,7 +26,10 @@ class _MayWorkInPlace(Module):
         self.inplace = inplace
 
     def extra_repr(self) -> str:
-        return ", ".join(filter(None, [super().extra_repr(), "inplace=True" * self.inplace]))
+        shown = super().extra_repr()
+        if not self.inplace:
+            return shown
+        return f"{shown}, inplace=True" if shown else "inplace=True"
 
 
 class ReLU(_MayWorkInPlace):

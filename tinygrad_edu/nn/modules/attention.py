@@ -34,20 +34,19 @@ class MultiheadAttention(Module):
         self.kdim, self.vdim = kdim or embed_dim, vdim or embed_dim
         self.dropout, self.batch_first = dropout, batch_first
 
-        shapes = {"in": (3 * embed_dim, embed_dim)}
-        if not self.kdim == self.vdim == embed_dim:
+        if self.kdim == self.vdim == embed_dim:
+            shapes = {"in": (3 * embed_dim, embed_dim)}  # all three projections in one matrix
+        else:
             self.register_parameter("in_proj_weight", None)
             widths = {"q": embed_dim, "k": self.kdim, "v": self.vdim}
             shapes = {name: (embed_dim, width) for name, width in widths.items()}
         self.out_proj = Linear(embed_dim, embed_dim, bias, **placement)
         for name, shape in shapes.items():
-            self.register_parameter(
-                f"{name}_proj_weight", weight := new_parameter(shape, placement)
-            )
+            weight = new_parameter(shape, placement)
             init.xavier_uniform_(weight)
-        self.register_parameter(
-            "in_proj_bias", new_parameter(3 * embed_dim, placement) if bias else None
-        )
+            self.register_parameter(f"{name}_proj_weight", weight)
+        in_bias = new_parameter(3 * embed_dim, placement) if bias else None
+        self.register_parameter("in_proj_bias", in_bias)
         if bias:
             init.zeros_(self.out_proj.bias)
 
@@ -75,44 +74,56 @@ class MultiheadAttention(Module):
 
         penalty = self._penalty(attn_mask, key_padding_mask, q, k.size(2))
         weights = attention_weights(q, k, penalty, self.dropout if self.training else 0)
-        out = self.out_proj((weights @ v).permute(2, 0, 1, 3).flatten(2))
-        out = out.squeeze(1) if not is_batch else out.transpose(0, 1) if self.batch_first else out
+        joined = (weights @ v).permute(2, 0, 1, 3).flatten(2)  # (length, batch, features)
+        out = self.out_proj(joined)
+        if not is_batch:
+            out = out.squeeze(1)
+        elif self.batch_first:
+            out = out.transpose(0, 1)
         if not need_weights:
             return out, None
-        weights = weights.mean(1) if average_attn_weights else weights
+        if average_attn_weights:
+            weights = weights.mean(1)
         return out, weights if is_batch else weights.squeeze(0)
 
-    def _projected(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+    def _projected(self, query: Tensor, key: Tensor, value: Tensor) -> tuple[Tensor, ...]:
         packed, bias = self.in_proj_weight, self.in_proj_bias
         if packed is None:
             weights = (self.q_proj_weight, self.k_proj_weight, self.v_proj_weight)
-        elif inputs[0] is inputs[1] is inputs[2]:
-            return F.linear(inputs[0], packed, bias).chunk(3, -1)
+        elif query is key is value:  # self-attention needs only one product
+            return F.linear(query, packed, bias).chunk(3, -1)
         else:
             weights = packed.chunk(3)
-        return tuple(map(F.linear, inputs, weights, [None] * 3 if bias is None else bias.chunk(3)))
+        biases = (None, None, None) if bias is None else bias.chunk(3)
+        return tuple(map(F.linear, (query, key, value), weights, biases))
 
     def _heads(self, x: Tensor) -> Tensor:
         """As (batch, heads, length, head_dim)."""
-        x = x.unsqueeze(0) if x.ndim == 2 else x if self.batch_first else x.transpose(0, 1)
+        if x.ndim == 2:
+            x = x.unsqueeze(0)
+        elif not self.batch_first:
+            x = x.transpose(0, 1)
         return x.unflatten(2, (self.num_heads, self.head_dim)).transpose(1, 2)
 
     def _penalty(
         self, mask: Tensor | None, padding: Tensor | None, q: Tensor, keys: int
     ) -> Tensor | None:
+        """Both masks as one term to add to the scores."""
         batch, heads, queries, _ = q.shape
-        terms = []
+        penalty = None
         if mask is not None:
             fitting = [(queries, keys), (batch * heads, queries, keys)]
             if mask.shape not in fitting:
                 raise RuntimeError(f"attn_mask needs one of the shapes {fitting}, not {mask.shape}")
-            terms.append(
-                as_penalty(mask if mask.ndim == 2 else mask.unflatten(0, (batch, heads)), q)
-            )
+            if mask.ndim == 3:
+                mask = mask.unflatten(0, (batch, heads))
+            penalty = as_penalty(mask, q)
         if padding is not None:
-            if padding.shape != (batch, keys) and (batch, *padding.shape) != (1, keys):
+            is_single = batch == 1 and padding.shape == (keys,)
+            if padding.shape != (batch, keys) and not is_single:
                 raise RuntimeError(
                     f"key_padding_mask needs shape {batch, keys}, not {padding.shape}"
                 )
-            terms.append(as_penalty(padding.reshape(batch, 1, 1, keys), q))
-        return sum(terms[1:], terms[0]) if terms else None
+            padded = as_penalty(padding.reshape(batch, 1, 1, keys), q)
+            penalty = padded if penalty is None else penalty + padded
+        return penalty

@@ -40,12 +40,13 @@ class _Conv(Module):
         self.stride = per_dimension("stride", stride, self._dims)
         self.dilation = per_dimension("dilation", dilation, self._dims)
         sides = padding_sides(padding, self.kernel_size, self.stride, self.dilation)
-        self.padding = padding if isinstance(padding, str) else tuple(side[0] for side in sides)
+        self.padding = padding if isinstance(padding, str) else tuple(before for before, _ in sides)
 
-        first, second = (
-            (in_channels, out_channels) if self.transposed else (out_channels, in_channels)
-        )
-        self.weight = new_parameter((first, second // groups, *self.kernel_size), placement)
+        if self.transposed:
+            channels = (in_channels, out_channels // groups)
+        else:
+            channels = (out_channels, in_channels // groups)
+        self.weight = new_parameter((*channels, *self.kernel_size), placement)
         self.register_parameter("bias", new_parameter(out_channels, placement) if bias else None)
         self.reset_parameters()
 
@@ -56,21 +57,28 @@ class _Conv(Module):
         padding: Size | str = self.padding
         if self.padding_mode != "zeros":
             sides = padding_sides(padding, self.kernel_size, self.stride, self.dilation)
-            input, padding = F.pad(input, sum(sides[::-1], ()), self.padding_mode), 0
+            widths = [width for side in reversed(sides) for width in side]
+            input = F.pad(input, widths, self.padding_mode)
+            padding = 0
         convolve = F.conv1d if self._dims == 1 else F.conv2d
         return convolve(
             input, self.weight, self.bias, self.stride, padding, self.dilation, self.groups
         )
 
     def extra_repr(self) -> str:
-        usual = {"padding": (0,) * self._dims, "dilation": (1,) * self._dims}
-        shown = [f"{self.in_channels}, {self.out_channels}"]
-        shown += [f"kernel_size={self.kernel_size}, stride={self.stride}"]
-        for name, value in (*usual.items(), ("output_padding", (0, 0)), ("groups", 1)):
-            shown += [f"{name}={getattr(self, name)}"] * (getattr(self, name) != value)
-        shown += ["bias=False"] * (self.bias is None)
-        shown += [f"padding_mode={self.padding_mode}"] * (self.padding_mode != "zeros")
-        return ", ".join(shown)
+        shown = f"{self.in_channels}, {self.out_channels}"
+        shown += f", kernel_size={self.kernel_size}, stride={self.stride}"
+        usual = dict(
+            padding=(0,) * self._dims, dilation=(1,) * self._dims, output_padding=(0, 0), groups=1
+        )
+        for name, value in usual.items():
+            if getattr(self, name) != value:
+                shown += f", {name}={getattr(self, name)}"
+        if self.bias is None:
+            shown += ", bias=False"
+        if self.padding_mode != "zeros":
+            shown += f", padding_mode={self.padding_mode}"
+        return shown
 
 
 class Conv1d(_Conv):
@@ -105,14 +113,9 @@ class ConvTranspose2d(_Conv):
         dilation: Size = 1,
         **placement: Unpack[Placement],
     ) -> None:
-        sizes = (
-            in_channels,
-            out_channels,
-            kernel_size,
-            stride,
-            per_dimension("padding", padding, least=0),
-        )
-        super().__init__(*sizes, dilation, groups, bias, **placement)
+        padding = per_dimension("padding", padding, least=0)
+        sizes = (kernel_size, stride, padding, dilation)
+        super().__init__(in_channels, out_channels, *sizes, groups, bias, **placement)
         self.output_padding = per_dimension("output_padding", output_padding, least=0)
 
     def forward(self, input: Tensor) -> Tensor:

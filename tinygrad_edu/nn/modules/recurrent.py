@@ -41,11 +41,9 @@ class Recurrent(Module):
 
     def _add_weights(self, suffix: str, inputs: int, placement: Placement) -> None:
         rows = self.kind.gates * self.hidden_size
-        shapes = [
-            (rows, inputs),
-            (rows, self.hidden_size),
-            *([(rows,), (rows,)] if self.bias else []),
-        ]
+        shapes: list[tuple[int, ...]] = [(rows, inputs), (rows, self.hidden_size)]
+        if self.bias:
+            shapes += [(rows,), (rows,)]
         for name, shape in zip(_WEIGHTS, shapes, strict=False):
             self.register_parameter(name + suffix, new_parameter(shape, placement))
 
@@ -67,7 +65,8 @@ class Recurrent(Module):
     def _check_input(self, input: Tensor, most_dims: int) -> None:
         layer = f"{type(self).__name__}({self.input_size}, {self.hidden_size})"
         shape = array_of(input).shape
-        require_same_dtype(layer, input, next(self.parameters()))
+        _, weight = next(self.named_parameters())
+        require_same_dtype(layer, input, weight)
         if len(shape) not in (most_dims - 1, most_dims) or shape[-1] != self.input_size:
             raise RuntimeError(
                 f"{layer} needs an input of {most_dims} dimensions, or one fewer without a batch, "
@@ -101,12 +100,16 @@ class _Cell(Recurrent):
         state = self._first_state(hx, input, shape)
         x, *columns = (part.reshape(-1, part.size(-1)).T for part in (input, *state))
         step = self._step("", separate_products)
-        new = [part.T.contiguous().view(shape) for part in step(x, (*columns,))]
+        new = [part.T.contiguous().view(shape) for part in step(x, tuple(columns))]
         return tuple(new) if len(new) == 2 else new[0]
 
     def extra_repr(self) -> str:
-        shown = f"{self.input_size}, {self.hidden_size}" + ", bias=False" * (not self.bias)
-        return shown + ", nonlinearity=relu" * (self.nonlinearity == "relu")
+        shown = f"{self.input_size}, {self.hidden_size}"
+        if not self.bias:
+            shown += ", bias=False"
+        if self.nonlinearity == "relu":
+            shown += ", nonlinearity=relu"
+        return shown
 
 
 class RNNCell(_Cell):
@@ -171,42 +174,49 @@ class _Layers(Recurrent):
         x = self._swap_if_batch_first(input) if is_batch else input.unsqueeze(1)
         if not len(x):
             raise RuntimeError(f"{type(self).__name__} got a sequence of length 0")
-        runs = self.num_layers * len(self._directions)
+        runs = self.num_layers * len(self._directions)  # each has a state of its own
         shape = (runs, x.size(1), self.hidden_size) if is_batch else (runs, self.hidden_size)
         first = [
             part.reshape(runs, x.size(1), self.hidden_size).mT
             for part in self._first_state(hx, x, shape)
         ]
+        x, last = self._run_layers(x, first)
+        final = [_as_rows(parts).view(shape) for parts in zip(*last, strict=True)]
+        out = self._swap_if_batch_first(x) if is_batch else x.squeeze(1)
+        return out, tuple(final) if len(final) == 2 else final[0]
 
+    def _run_layers(self, x: Tensor, first: list[Tensor]) -> tuple[Tensor, list[State]]:
+        """From x of shape (length, batch, features), the output and each run's last state."""
         last: list[State] = []
         for layer in range(self.num_layers):
-            columns = (F.dropout(x, self.dropout, self.training) if layer else x).mT.unbind()
+            if layer > 0:
+                x = F.dropout(x, self.dropout, self.training)
+            columns = x.mT.unbind()
             outputs = []
             for direction in self._directions:
                 step = self._step(f"_l{layer}{direction}", joined_product)
-                order = -1 if direction else 1
-                run = len(last)  # each layer and direction has a state of its own
-                state, history = tuple(part[run] for part in first), []
+                order = -1 if direction == "_reverse" else 1
+                run = len(last)
+                state = tuple(part[run] for part in first)
+                history = []  # of h
                 for column in columns[::order]:
                     state = step(column, state)
                     history.append(state[0])
                 last.append(state)
                 outputs.append(_as_rows(history[::order]))
             x = cat(outputs, 2) if self.bidirectional else outputs[0]
-
-        final = [_as_rows(parts).view(shape) for parts in zip(*last, strict=True)]
-        out = self._swap_if_batch_first(x) if is_batch else x.squeeze(1)
-        return out, tuple(final) if len(final) == 2 else final[0]
+        return x, last
 
     def _swap_if_batch_first(self, x: Tensor) -> Tensor:
         return x.transpose(0, 1) if self.batch_first else x
 
     def extra_repr(self) -> str:
         usual = dict(num_layers=1, bias=True, batch_first=False, dropout=0, bidirectional=False)
-        shown = [
-            f"{k}={getattr(self, k)}" for k, value in usual.items() if getattr(self, k) != value
-        ]
-        return ", ".join([f"{self.input_size}, {self.hidden_size}", *shown])
+        shown = f"{self.input_size}, {self.hidden_size}"
+        for name, value in usual.items():
+            if getattr(self, name) != value:
+                shown += f", {name}={getattr(self, name)}"
+        return shown
 
 
 def _as_rows(states: Any) -> Tensor:

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable
-from typing import Unpack
+from typing import Any, Unpack
 
 from ...tensors.tensor import Tensor
 from .. import functional as F
@@ -58,19 +58,23 @@ class TransformerEncoderLayer(Module):
         src_key_padding_mask: Tensor | None = None,
         is_causal: bool = False,
     ) -> Tensor:
-        def attend(x: Tensor) -> Tensor:
+        def attend(x: Tensor) -> Any:
             masks = dict(key_padding_mask=src_key_padding_mask, attn_mask=src_mask)
             out, _ = self.self_attn(x, x, x, need_weights=False, is_causal=is_causal, **masks)
-            return self.dropout1(out)  # type: ignore[no-any-return]
+            return self.dropout1(out)
 
-        def feed_forward(x: Tensor) -> Tensor:
+        def feed_forward(x: Tensor) -> Any:
             hidden = self.dropout(self.activation(self.linear1(x)))
-            return self.dropout2(self.linear2(hidden))  # type: ignore[no-any-return]
+            return self.dropout2(self.linear2(hidden))
 
         x = src
-        for branch, norm in ((attend, self.norm1), (feed_forward, self.norm2)):
-            x = x + branch(norm(x)) if self.norm_first else norm(x + branch(x))
-        return x
+        if self.norm_first:
+            x = x + attend(self.norm1(x))
+            x = x + feed_forward(self.norm2(x))
+        else:
+            x = self.norm1(x + attend(x))
+            x = self.norm2(x + feed_forward(x))
+        return x  # type: ignore[no-any-return]
 
 
 class TransformerEncoder(Module):
