@@ -7,7 +7,8 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.tuning.blocks import in_blocks
-from .optimizer import Group, Optimizer, Params, Work, count_step, descent, remembered
+from .optimizer import Optimizer, Params
+from .updates import Group, Work, count_step, descent, remembered
 
 
 class Adam(Optimizer):
@@ -35,26 +36,32 @@ class Adam(Optimizer):
         super().__init__(params, self._checked(settings | options))
 
     def _update(self, work: Work, group: Group) -> None:
-        names = ["exp_avg", "exp_avg_sq", *(["max_exp_avg_sq"] if group["amsgrad"] else [])]
+        names = ["exp_avg", "exp_avg_sq"]
+        if group["amsgrad"]:
+            names.append("max_exp_avg_sq")
         for p, g, state in work:
             update = partial(_adam, group, count_step(state))
             in_blocks(update, p, g, *[remembered(state, name, p) for name in names])
 
 
-def _adam(group: Group, t: float, p: Array, g: Array, m: Array, v: Array, *v_max: Array) -> None:
-    lr, (beta1, beta2) = float(group["lr"]), map(float, group["betas"])
+def _adam(
+    group: Group, t: float, p: Array, g: Array, m: Array, v: Array, v_max: Array | None = None
+) -> None:
+    lr = float(group["lr"])
+    beta1, beta2 = map(float, group["betas"])
     if group["decoupled_weight_decay"]:
         p *= 1 - lr * group["weight_decay"]
         g = -g if group["maximize"] else g
     else:
         g = descent(p, g, group)
-    term = np.empty_like(p)  # one array for all that is temporary, so that it stays in the cache
+    # Each np call writes to its last argument. One array for all of them stays in the cache.
+    term = np.empty_like(p)
     m *= beta1
     m += np.multiply(g, 1 - beta1, term)
     v *= beta2
     v += np.multiply(np.multiply(g, 1 - beta2, term), g, term)
-    if v_max:
-        v = np.maximum(v_max[0], v, out=v_max[0])
+    if v_max is not None:  # amsgrad divides by the largest v so far
+        v = np.maximum(v_max, v, out=v_max)
     # m̂ = m / (1 - β₁ᵗ) and √v̂ = √v / root. The numbers are combined first, to spare the arrays.
     root = math.sqrt(1 - beta2**t)
     size = np.add(np.sqrt(v, term), group["eps"] * root, term)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from .optimizer import Group, Optimizer, Params, Work, count_step, descent, remembered
+from .optimizer import Optimizer, Params
+from .updates import Group, Work, count_step, descent, remembered
 
 
 class Adagrad(Optimizer):
@@ -69,7 +70,8 @@ class RMSprop(Optimizer):
             step = g / (np.sqrt(v) + group["eps"])
             if group["momentum"]:
                 velocity = remembered(state, "momentum_buffer", p)
-                step = velocity[...] = group["momentum"] * velocity + step
+                step = group["momentum"] * velocity + step
+                velocity[...] = step
             p -= float(group["lr"]) * step
 
 

@@ -109,10 +109,11 @@ class CosineAnnealingLR(LRScheduler):
     def get_lr(self) -> list[float]:
         if self._is_initial:
             return self._scaled(1)
-        epochs = (self.last_epoch - 1, self.last_epoch)
-        before, now = ((1 + math.cos(math.pi * t / self.T_max)) / 2 for t in epochs)
+        previous = self.last_epoch - 1
+        before = (1 + math.cos(math.pi * previous / self.T_max)) / 2
+        now = (1 + math.cos(math.pi * self.last_epoch / self.T_max)) / 2
         rates, low = self._scaled(1), self.eta_min
-        if epochs[0] % (2 * self.T_max) == self.T_max:  # from the bottom there is no ratio
+        if previous % (2 * self.T_max) == self.T_max:  # from the bottom there is no ratio
             return [lr + (base - low) * now for lr, base in zip(rates, self.base_lrs, strict=True)]
         # As a ratio, so that it combines with other changes to the rate.
         return [low + (lr - low) * now / before for lr in rates]
@@ -128,9 +129,9 @@ class LambdaLR(LRScheduler):
         last_epoch: int = -1,
     ) -> None:
         count = len(optimizer.param_groups)
-        self.lr_lambdas = (
-            list(lr_lambda) if isinstance(lr_lambda, Sequence) else [lr_lambda] * count
-        )
+        if not isinstance(lr_lambda, Sequence):
+            lr_lambda = [lr_lambda] * count
+        self.lr_lambdas = list(lr_lambda)
         if len(self.lr_lambdas) != count:
             raise ValueError(f"got {len(self.lr_lambdas)} functions for {count} parameter groups")
         super().__init__(optimizer, last_epoch)

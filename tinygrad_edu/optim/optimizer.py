@@ -15,11 +15,9 @@ from ..core.memory import note_write, tick, written_since
 from ..core.mistakes import warn
 from ..tensors.gradients import clear_grads
 from ..tensors.tensor import Tensor
+from .updates import Group, State, Work
 
 Params: TypeAlias = Iterable[Tensor] | Iterable[dict[str, Any]]
-Group: TypeAlias = dict[str, Any]  # "params", and the settings that apply to them
-State: TypeAlias = dict[str, Any]  # what an optimiser remembers about one parameter
-Work: TypeAlias = list[tuple[Array, Array, State]]  # each parameter, its gradient and its state
 _ADDED_LATER = {"maximize", "decoupled_weight_decay"}  # older PyTorch checkpoints lack these
 
 
@@ -40,7 +38,9 @@ class Optimizer:
             raise ValueError(
                 "the optimiser got no parameters. Is each layer an attribute of the model?"
             )
-        for group in groups if isinstance(groups[0], dict) else [{"params": groups}]:
+        if not isinstance(groups[0], dict):
+            groups = [{"params": groups}]
+        for group in groups:
             self.add_param_group(group)
 
     def add_param_group(self, param_group: Group) -> None:
@@ -83,18 +83,22 @@ class Optimizer:
         """Update each parameter that has a gradient. A `closure` is called first, to compute the
         gradients, and its loss is returned."""
         loss = None if closure is None else enable_grad(closure)()
-        first = None
+        found_gradient = False
         for group in self.param_groups:
             work, arrays = [], []
             for p in group["params"]:
-                if (g := p._grad) is not None:
-                    work.append((p._array, g if type(g) is ndarray else g._array, self.state[p]))
-                    arrays.append(p._array)
-                    if first is None:
-                        _spend(first := p, work[0][1])
+                grad = p._grad
+                if grad is None:
+                    continue
+                g = grad if type(grad) is ndarray else grad._array
+                work.append((p._array, g, self.state[p]))
+                arrays.append(p._array)
+                if not found_gradient:
+                    found_gradient = True
+                    _spend(p, g)
             note_write(*arrays)
             quiet().run(self._update, work, group)
-        if first is None:
+        if not found_gradient:
             warn("step() found no gradient. The order is zero_grad(), backward(), then step().")
         return loss
 
@@ -116,69 +120,52 @@ class Optimizer:
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Take over a copy of a `state_dict`. If it does not fit, nothing changes."""
         saved = copy.deepcopy(state_dict)
-        sizes = [
-            [len(g["params"]) for g in gs] for gs in (saved["param_groups"], self.param_groups)
-        ]
-        if sizes[0] != sizes[1]:
-            raise ValueError(
-                f"the saved groups have {sizes[0]} parameters, but these have {sizes[1]}"
-            )
-        if missing := self.defaults.keys() - _ADDED_LATER - saved["param_groups"][0].keys():
-            raise ValueError(
-                f"this state is from another kind of optimiser: it lacks {sorted(missing)}"
-            )
+        self._check_groups(saved["param_groups"])
         positions = [i for group in saved["param_groups"] for i in group["params"]]
         state: defaultdict[Tensor, State] = defaultdict(dict)
         for i, p in zip(positions, self._parameters(), strict=True):
             for name, value in saved["state"].get(i, {}).items():
-                if isinstance(value, Tensor) and name != "step" and value.is_floating_point():
-                    value = value.type_as(p).contiguous()
-                    if value.shape != p.shape and type(self).step is Optimizer.step:
-                        raise ValueError(
-                            f"the saved {name} has {value.shape}, but its parameter {p.shape}"
-                        )
-                state[p][name] = value
+                state[p][name] = self._fitted(name, value, p)
         self.state = state
         for group, settings in zip(self.param_groups, saved["param_groups"], strict=True):
             group.update(settings, params=group["params"])
 
+    def _check_groups(self, saved: list[Group]) -> None:
+        saved_sizes = [len(group["params"]) for group in saved]
+        sizes = [len(group["params"]) for group in self.param_groups]
+        if saved_sizes != sizes:
+            raise ValueError(
+                f"the saved groups have {saved_sizes} parameters, but these have {sizes}"
+            )
+        missing = sorted(self.defaults.keys() - _ADDED_LATER - saved[0].keys())
+        if missing:
+            raise ValueError(f"this state is from another kind of optimiser: it lacks {missing}")
+
+    def _fitted(self, name: str, value: Any, p: Tensor) -> Any:
+        """One saved value of `p`'s state, in `p`'s dtype."""
+        if name == "step" or not isinstance(value, Tensor) or not value.is_floating_point():
+            return value
+        has_own_step = type(self).step is not Optimizer.step  # and so may keep any shape
+        if value.shape != p.shape and not has_own_step:
+            raise ValueError(f"the saved {name} has {value.shape}, but its parameter {p.shape}")
+        return value.type_as(p).contiguous()
+
     def __repr__(self) -> str:
-        groups = [
-            f"Parameter Group {i}\n"
-            + "".join(f"    {name}: {group[name]}\n" for name in sorted(group) if name != "params")
-            for i, group in enumerate(self.param_groups)
-        ]
+        groups = []
+        for i, group in enumerate(self.param_groups):
+            lines = [f"    {name}: {group[name]}\n" for name in sorted(group) if name != "params"]
+            groups.append(f"Parameter Group {i}\n" + "".join(lines))
         return f"{type(self).__name__} (\n" + "\n".join(groups) + ")"
 
 
 def _spend(p: Tensor, g: Array) -> None:
     """Note that a step used this gradient. One parameter stands for all, since they are cleared
     together. One that the user has since written to counts as new."""
-    if p._spent and p._spent[0]() is g and not written_since(g, p._spent[1]) and g.any():
-        warn(
-            "step() is using a gradient that an earlier step has used. Call zero_grad() before "
-            "each backward(), or the gradients of all steps add up."
-        )
+    if p._spent:
+        last_used, when = p._spent
+        if last_used() is g and not written_since(g, when) and g.any():
+            warn(
+                "step() is using a gradient that an earlier step has used. Call zero_grad() before "
+                "each backward(), or the gradients of all steps add up."
+            )
     p._spent = weakref.ref(g), tick()
-
-
-def descent(p: Array, g: Array, group: Group) -> Array:
-    """The gradient to descend, with that of the penalty weight_decay · p² / 2."""
-    if group["maximize"]:
-        g = -g
-    return g + group["weight_decay"] * p if group["weight_decay"] else g
-
-
-def count_step(state: State) -> float:
-    """Add 1 to the count of steps. It is kept in a tensor, as PyTorch's checkpoints have it."""
-    count = float(state.get("step", 0)) + 1
-    state["step"] = Tensor._wrap(np.array(count, np.float32))
-    return count
-
-
-def remembered(state: State, name: str, like: Array, start: float = 0) -> Array:
-    """The array that `state` keeps under `name`. At first it is full of `start`."""
-    if state.get(name) is None:
-        state[name] = Tensor._wrap(np.full(like.shape, start, like.dtype))
-    array: Array = state[name]._array
-    return array

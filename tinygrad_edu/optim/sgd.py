@@ -1,7 +1,8 @@
 """Stochastic gradient descent."""
 
 from ..core.arrays import constant
-from .optimizer import Group, Optimizer, Params, Work, descent, remembered
+from .optimizer import Optimizer, Params
+from .updates import Group, Work, descent, remembered
 
 
 class SGD(Optimizer):
@@ -31,19 +32,19 @@ class SGD(Optimizer):
         if nesterov and (not momentum or dampening):
             raise ValueError("nesterov needs a momentum above 0, and no dampening")
         settings = dict(lr=lr, momentum=momentum, dampening=dampening, weight_decay=weight_decay)
-        super().__init__(
-            params, self._checked(dict(settings, nesterov=nesterov, maximize=maximize))
-        )
+        options = dict(nesterov=nesterov, maximize=maximize)
+        super().__init__(params, self._checked(settings | options))
 
     def _update(self, work: Work, group: Group) -> None:
         lr, momentum = float(group["lr"]), float(group["momentum"])
         is_plain = not (group["maximize"] or group["weight_decay"])
         kind = None
         for p, g, state in work:
-            if p.dtype is not kind:
+            if p.dtype is not kind:  # NumPy is quicker with numbers of the array's own dtype
                 kind = p.dtype
                 rate, kept = constant(lr, kind), constant(momentum, kind)
-            g = g if is_plain else descent(p, g, group)
+            if not is_plain:
+                g = descent(p, g, group)
             if momentum:
                 damped = group["dampening"] and "momentum_buffer" in state  # not the first step
                 velocity = remembered(state, "momentum_buffer", p)
