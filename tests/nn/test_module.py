@@ -53,6 +53,15 @@ def test_state_dict_shares_memory():
     assert layer.bias.item() == 7
 
 
+def test_a_parameter_that_replaces_an_unsaved_buffer_is_saved():
+    model = nn.Module()
+    for name in ("replaced", "deleted"):
+        model.register_buffer(name, tg.ones(1), persistent=False)
+    del model.deleted
+    model.replaced, model.deleted = nn.Parameter(tg.ones(1)), nn.Parameter(tg.ones(1))
+    assert list(model.state_dict()) == ["replaced", "deleted"]
+
+
 def test_a_failed_load_lists_every_mismatch_and_changes_nothing():
     model = nn.Sequential(nn.Linear(2, 2), nn.Linear(2, 2))
     before = model[0].weight.tolist()
@@ -83,6 +92,14 @@ def test_a_subclass_may_override_call():
             return super().__call__(x) * 2
 
     assert nn.Sequential(Twice(), Twice())(tg.tensor(1)).item() == 4
+
+
+def test_call_is_an_ordinary_method(monkeypatch):
+    model = nn.Sequential(nn.Identity())
+    model.register_forward_hook(lambda module, args, out: out + 1)
+    assert nn.Module.__call__(model, tg.tensor(1)).item() == 2
+    monkeypatch.setattr(nn.Identity, "__call__", lambda m, x: nn.Module.__call__(m, x) * 10)
+    assert model(tg.tensor(1)).item() == 11
 
 
 def test_double_converts_in_place_so_an_optimiser_keeps_working():
