@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_PLOTTED = 12  # layers
+ALIGN = "<><<><<"  # of the table's columns
 
 
 class Diagnosis(Report):
@@ -36,10 +37,8 @@ class Diagnosis(Report):
 
     def verdict(self) -> str:
         """The findings alone, as text."""
-        paragraphs = [
-            textwrap.fill(f"{a} {b}", 100, subsequent_indent="  ") for a, b in self._lines()
-        ]
-        return "\n".join(paragraphs)
+        paragraphs = [f"{lead} {sentence}" for lead, sentence in self._lines()]
+        return "\n".join(textwrap.fill(text, 100, subsequent_indent="  ") for text in paragraphs)
 
     def plot(self) -> Figure:
         """Histograms of the outputs and gradients of up to 12 layers, spread through the model."""
@@ -73,11 +72,11 @@ class Diagnosis(Report):
         return rows + [[s.name, *_cells(s.values), *_cells(s.gradient)] for s in self.layers]
 
     def _text(self) -> str:
-        return f"{text_table(self._rows(), '<><<><<')}\n\n{self.verdict()}"
+        return f"{text_table(self._rows(), ALIGN)}\n\n{self.verdict()}"
 
     def _repr_html_(self) -> str:
-        verdict = "".join(f"<p><b>{a}</b> {escape(b)}</p>" for a, b in self._lines())
-        return html_table(self._rows(), "<><<><<") + verdict
+        verdict = [f"<p><b>{lead}</b> {escape(sentence)}</p>" for lead, sentence in self._lines()]
+        return html_table(self._rows(), ALIGN) + "".join(verdict)
 
 
 def _fonts() -> list[str]:
@@ -91,6 +90,7 @@ def _fonts() -> list[str]:
 def _histogram(values: Array | None, bins: int) -> tuple[Array, Array]:
     finite = np.empty(0) if values is None else values[np.isfinite(values)].astype(np.float64)
     low, high = (finite.min(), finite.max()) if finite.size else (0, 0)
+    # Values that are all alike get some room around them, or the bins would have no width.
     margin = 0 if high - low > 1e-9 * abs(high) else max(abs(high), 1) / 2
     return np.histogram(finite, bins, (low - margin, high + margin))
 
@@ -100,7 +100,8 @@ def _cells(values: Array | None) -> list[str]:
         return ["", "none", ""]
     counts = _histogram(values, 12)[0]
     heights = np.ceil(counts / max(counts.max(), 1) * (len(BARS) - 1)).astype(int)
-    return [f"{values.min() + 0:.3g}", "".join(BARS[i] for i in heights), f"{values.max() + 0:.3g}"]
+    low, high = values.min() + 0, values.max() + 0  # adding 0 turns -0 into 0
+    return [f"{low:.3g}", "".join(BARS[i] for i in heights), f"{high:.3g}"]
 
 
 def diagnose(model: Module, loss_fn: Callable[..., Tensor], x: Any, y: Any) -> Diagnosis:

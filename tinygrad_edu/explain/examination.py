@@ -1,7 +1,7 @@
 """Running one batch, and measuring what happens inside the model."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -66,14 +66,14 @@ def examine(model: Module, loss_fn: Callable[..., Tensor], x: Any, y: Any) -> Ex
 
     def note_op(op: str, rules: Sequence[Rule], args: Sequence[Value], result: Tensor) -> None:
         used.extend(id(arg) for arg in args if id(arg) in parameters)
-        if running:
-            ops.append(op)
         place = names[running[-1]] if running else "the loss"
         if not not_finite and not (result._array < np.inf).all():  # masks use -inf on purpose
             not_finite.append(f"`{op}` in {place}")
-        is_gate = running and isinstance(running[-1], (Recurrent, SiLU))  # these may well close
-        if op in ("sigmoid", "tanh", "relu") and running and result.numel() and not is_gate:
-            activations.append(Signal.of(place, op, result))
+        if running:
+            ops.append(op)
+            is_gate = isinstance(running[-1], (Recurrent, SiLU))  # these may well close
+            if op in ("sigmoid", "tanh", "relu") and result.numel() and not is_gate:
+                activations.append(Signal.of(place, op, result))
 
     with rehearsal(model), enable_grad():
         with following(model, note_layer) as running, watching(note_op):
@@ -83,29 +83,32 @@ def examine(model: Module, loss_fn: Callable[..., Tensor], x: Any, y: Any) -> Ex
             raise RuntimeError("loss_fn(model(x), y) must return a tensor with a single number")
         ordered = dict(parameters[key] for key in [*used, *parameters])
         trained = {name: p for name, p in ordered.items() if p.requires_grad}
-        found: Sequence[Any] = [None] * len(trained)
-        if trained and loss.requires_grad:
-            found = grad(loss, trained.values(), retain_graph=True, allow_unused=True)
-        spare = {parameters[key][0] for key in parameters.keys() - used}
-        lost = [name for name, g in zip(trained, found, strict=True) if g is None]
+        gradients = _gradients([loss], trained)
+        unused = {parameters[key][0] for key in parameters.keys() - used}
+        # What the loss misses, but one of several outputs reaches, feeds an output that is ignored.
+        missed = {name: trained[name] for name, g in gradients.items() if g is None}
         sums = [out.sum() for out in tensors_in(output) if out.requires_grad]
-        if lost and len(sums) > 1:
-            paths = grad(
-                sums, [trained[name] for name in lost], retain_graph=True, allow_unused=True
-            )
-            spare |= {name for name, g in zip(lost, paths, strict=True) if g is not None}
+        if len(sums) > 1:
+            unused |= {name for name, g in _gradients(sums, missed).items() if g is not None}
 
-    inputs, targets, outputs = ([t._array for t in tensors_in(v)] for v in (x, y, output))
     return Examination(
-        inputs,
-        targets,
-        outputs,
-        loss.item(),
-        list(layers.values()),
-        activations,
-        {name: p._array for name, p in ordered.items()},
-        {name: g if g is None else g._array for name, g in zip(trained, found, strict=True)},
-        not_finite[0] if not_finite else None,
-        spare,
-        ops,
+        inputs=[t._array for t in tensors_in(x)],
+        targets=[t._array for t in tensors_in(y)],
+        outputs=[t._array for t in tensors_in(output)],
+        loss=loss.item(),
+        layers=list(layers.values()),
+        activations=activations,
+        weights={name: p._array for name, p in ordered.items()},
+        gradients=gradients,
+        first_not_finite=not_finite[0] if not_finite else None,
+        unused=unused,
+        ops=ops,
     )
+
+
+def _gradients(results: list[Tensor], parameters: Mapping[str, Tensor]) -> dict[str, Array | None]:
+    """The gradient of the results' sum at each parameter, or None where none arrives."""
+    if not parameters or not all(result.requires_grad for result in results):
+        return dict.fromkeys(parameters)
+    found = grad(results, parameters.values(), retain_graph=True, allow_unused=True)
+    return {n: None if g is None else g._array for n, g in zip(parameters, found, strict=True)}

@@ -73,7 +73,9 @@ def _unconnected(seen: Examination) -> Iterator[Finding]:
         fix = "Unfreeze with model.requires_grad_(), and keep any list of layers in a ModuleList."
         yield Finding("no gradient", True, "The model has no parameter that requires grad.", fix)
     elif names := [name for name, g in seen.gradients.items() if g is None]:
-        listed = ", ".join(names[:4]) + f" and {len(names) - 4} more" * (len(names) > 4)
+        listed = ", ".join(names[:4])
+        if len(names) > 4:
+            listed += f" and {len(names) - 4} more"
         fix = (
             "Check that forward uses them, and that no detach(), .data, .item(), no_grad or "
             "argmax lies between them and the loss. If they are meant to stay, freeze them."
@@ -83,14 +85,18 @@ def _unconnected(seen: Examination) -> Iterator[Finding]:
 
 
 def _flatness(signal: Signal) -> float:
+    """The share of values where the slope is flat. tanh's slope is 1 - y², and a sigmoid is a
+    tanh that has been scaled to lie between 0 and 1."""
     y = signal.values if signal.op == "tanh" else 2 * signal.values - 1
     return float((1 - y * y < FLAT).mean())
 
 
 def _most_saturated(seen: Examination) -> tuple[float, Signal | None]:
     """The first layer that is stuck, or else the worst. Sure and right outputs are fine."""
+    if 0 <= seen.loss < FITTED:
+        return 0.0, None
     squashed = [s for s in seen.activations if s.op != "relu" and not _is_harmless_output(s, seen)]
-    rated = [(_flatness(signal), signal) for signal in squashed if not 0 <= seen.loss < FITTED]
+    rated = [(_flatness(signal), signal) for signal in squashed]
     return max(rated, key=lambda pair: min(pair[0], NEARLY_ALL), default=(0.0, None))
 
 
@@ -123,18 +129,21 @@ def _unscaled_inputs(seen: Examination) -> Iterator[Finding]:
 
 
 def _unreachable_targets(seen: Examination) -> Iterator[Finding]:
-    y = _largest(seen.targets)[1]
-    for signal in seen.activations[-1:]:
-        if y is None or y.size != signal.values.size or not _is_output(signal, seen):
-            return
-        low, high = RANGES[str(signal.op)]
-        if (share := float(((y < low - 0.01) | (y > high + 0.01)).mean())) > 0.1:
-            problem = (
-                f"{share:.0%} of the targets are out of reach: the model ends in a {signal.op}, "
-                f"which gives only values from {low} to {high}."
-            )
-            fix = f"Remove that last {signal.op}, or scale the targets into its range."
-            yield Finding("unreachable targets", share > 0.75, problem, fix)
+    _, y = _largest(seen.targets)
+    if y is None or not seen.activations:
+        return
+    last = seen.activations[-1]
+    if y.size != last.values.size or not _is_output(last, seen):
+        return
+    low, high = RANGES[str(last.op)]
+    share = float(((y < low - 0.01) | (y > high + 0.01)).mean())
+    if share > 0.1:
+        problem = (
+            f"{share:.0%} of the targets are out of reach: the model ends in a {last.op}, "
+            f"which gives only values from {low} to {high}."
+        )
+        fix = f"Remove that last {last.op}, or scale the targets into its range."
+        yield Finding("unreachable targets", share > 0.75, problem, fix)
 
 
 def _unscaled_targets(seen: Examination) -> Iterator[Finding]:
@@ -157,7 +166,8 @@ def _no_activation(seen: Examination) -> Iterator[Finding]:
 
 def _saturation(seen: Examination) -> Iterator[Finding]:
     share, signal = _most_saturated(seen)
-    if signal is None or share < MANY or _largest(seen.inputs)[0] > LARGE:
+    input_size, _ = _largest(seen.inputs)
+    if signal is None or share < MANY or input_size > LARGE:
         return
     problem = (
         f"{share:.0%} of the outputs of {signal.name} are saturated: they lie where the "
@@ -178,7 +188,9 @@ def _identical_neurons(seen: Examination) -> Iterator[Finding]:
         if g is None or w.ndim < 2 or len(w) < 2 or not w.size or not (w == w[0]).all():
             continue
         noise = 1e-6 * max(size(each) for each in seen.gradients.values() if each is not None)
-        if np.abs(g - g[0]).max() <= 1e-4 * np.abs(g).max() + noise and name != _matrices(seen)[-1]:
+        same_gradient = np.abs(g - g[0]).max() <= 1e-4 * np.abs(g).max() + noise
+        is_last_layer = name == list(_matrix_gradients(seen))[-1]
+        if same_gradient and not is_last_layer:
             problem = (
                 f"The {len(w)} neurons of {name} are identical: they have the same weights and get "
                 "the same gradient, so they stay alike and act as one."
@@ -204,21 +216,22 @@ def _dead_relus(seen: Examination) -> Iterator[Finding]:
         yield Finding("dead ReLUs", worst >= NEARLY_ALL, problem, fix)
 
 
-def _matrices(seen: Examination) -> list[str]:
-    return [n for n, g in seen.gradients.items() if g is not None and g.ndim > 1]
+def _matrix_gradients(seen: Examination) -> dict[str, Array]:
+    return {name: g for name, g in seen.gradients.items() if g is not None and g.ndim > 1}
 
 
 def _gradient_sizes(seen: Examination) -> Iterator[Finding]:
-    sizes = {name: size(g) for name in _matrices(seen) if (g := seen.gradients[name]) is not None}
+    sizes = {name: size(g) for name, g in _matrix_gradients(seen).items()}
     if not sizes:
         return
     first, largest = next(iter(sizes)), max(sizes, key=sizes.__getitem__)
     loudest = max([size(signal.values) for signal in seen.layers], default=0)
     # Large data gives large gradients in any model. Only growth beyond that is an explosion.
-    x = max(_largest(seen.inputs)[0], 1)
-    data = max(x, _largest(seen.targets)[0])
-    growth = sizes[largest] / (x * data)
-    if growth > 1e4 or (growth > 10 and loudest > 1e3 * data):
+    input_size, _ = _largest(seen.inputs)
+    target_size, _ = _largest(seen.targets)
+    data_size = max(input_size, 1, target_size)
+    growth = sizes[largest] / (max(input_size, 1) * data_size)
+    if growth > 1e4 or (growth > 10 and loudest > 1e3 * data_size):
         problem = f"The gradients explode: that of {largest} has a size of {sizes[largest]:.1e}."
         fix = f"{SPREAD_WEIGHTS} In a recurrent network, use nn.utils.clip_grad_norm_."
         yield Finding("exploding gradients", True, problem, fix)

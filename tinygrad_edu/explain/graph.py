@@ -25,11 +25,11 @@ class Graph(Report):
         if max_nodes < 4:
             raise ValueError(f"max_nodes must be at least 4, not {max_nodes}")
         self._boxes: Boxes = fold(ancestry(vertices), max_nodes)
-        box_of = {v: key for key, members in self._boxes.items() for v in members}
-        self._sources = {  # for each box, those that feed it, and by how many arrows
-            key: Counter(box_of[s] for v in members for s in v.inputs.values() if box_of[s] != key)
-            for key, members in self._boxes.items()
-        }
+        box_of = {vertex: key for key, members in self._boxes.items() for vertex in members}
+        self._sources = {}  # for each box, those that feed it, and by how many arrows
+        for key, members in self._boxes.items():
+            feeding = [box_of[source] for vertex in members for source in vertex.inputs.values()]
+            self._sources[key] = Counter(box for box in feeding if box != key)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the picture. The ending of the name chooses .svg, .png or .dot."""
@@ -40,19 +40,17 @@ class Graph(Report):
 
     def _repr_html_(self) -> str:
         svg = self._drawn("svg").decode()
-        return svg[svg.index("<svg") :].replace(
-            "<svg", '<svg style="max-width:100%;height:auto"', 1
-        )
+        svg = svg[svg.index("<svg") :]  # without the XML header
+        return svg.replace("<svg", '<svg style="max-width:100%;height:auto"', 1)
 
     def _text(self) -> str:
         rows = [["Name", "What", "From", "Value", "Gradient"]]
         for key, members in self._boxes.items():
-            sources = [_title(s, self._boxes[s]) for s in self._sources[key]]
-            row = [_title(key, members), "; ".join(_contents(members)), ", ".join(sources), "", ""]
+            sources = ", ".join(map(_title, self._sources[key]))
             if isinstance(key, Vertex):
-                row[1] = _what(key)
-                row[3:] = [str(x) if x and x.is_small else "" for x in (key.value, key.grad)]
-            rows.append(row)
+                rows.append([key.name, _what(key), sources, _cell(key.value), _cell(key.grad)])
+            else:
+                rows.append([_title(key), "; ".join(_contents(members)), sources, "", ""])
         return text_table(rows, "<<<<<")
 
     def _drawn(self, kind: str) -> bytes:
@@ -64,10 +62,9 @@ class Graph(Report):
         groups = {(): picture}
         ids = {key: f"n{i}" for i, key in enumerate(self._boxes)}
         for key, members in self._boxes.items():
-            is_single = isinstance(key, Vertex)
-            path = members[0].modules if is_single else key[:-1] if isinstance(key, tuple) else ()
-            fill = FILLS[members[0].kind if is_single else "folded"]
-            _group(groups, path).add_node(ids[key], label=_label(key, members), fillcolor=fill)
+            group = _group(groups, _modules_around(key))
+            fill = FILLS[key.kind if isinstance(key, Vertex) else "folded"]
+            group.add_node(ids[key], label=_label(key, members), fillcolor=fill)
         for key, sources in self._sources.items():
             for source, arrows in sources.items():
                 for _ in range(min(arrows, 2) if isinstance(key, Vertex) else 1):
@@ -76,6 +73,12 @@ class Graph(Report):
             return str(picture.to_string()).encode()
         picture.graph_attr["dpi"] = 110 if kind == "png" else 72
         return bytes(picture.draw(format=kind, prog="dot"))
+
+
+def _modules_around(key: Hashable) -> tuple[str, ...]:
+    if isinstance(key, Vertex):
+        return key.modules
+    return key[:-1] if isinstance(key, tuple) else ()
 
 
 def _group(groups: dict[Any, Any], path: tuple[str, ...]) -> Any:
@@ -91,8 +94,14 @@ def _as_text(text: str) -> str:
     return html.escape(text).replace("\\", "\\\\")
 
 
-def _title(key: Hashable, members: list[Vertex]) -> str:
-    return key.name if isinstance(key, Vertex) else key[-1] if isinstance(key, tuple) else "…"
+def _title(key: Hashable) -> str:
+    if isinstance(key, Vertex):
+        return key.name
+    return key[-1] if isinstance(key, tuple) else "…"
+
+
+def _cell(value: Snapshot | None) -> str:
+    return str(value) if value and value.is_small else ""
 
 
 def _what(vertex: Vertex) -> str:
@@ -102,30 +111,36 @@ def _what(vertex: Vertex) -> str:
 
 def _contents(members: list[Vertex]) -> list[str]:
     """What a folded box holds."""
+    lines = []
     ops = Counter(v.op for v in members if v.op)
-    lines = [f"{op} ×{count:,}" if count > 1 else op for op, count in ops.most_common(3)]
-    lines = [", ".join(lines) + f", … ({ops.total():,} ops)" * (len(ops) > 3)] * bool(ops)
-    if count := sum(math.prod(v.value.shape) for v in members if v.kind == "parameter"):
-        lines.append(f"{count:,} parameters")
-    return lines + [f"last shape {v.value.shape}" for v in members[-1:] if v.op]
+    if ops:
+        listed = [f"{op} ×{count:,}" if count > 1 else op for op, count in ops.most_common(3)]
+        if len(ops) > 3:
+            listed.append(f"… ({ops.total():,} ops)")
+        lines.append(", ".join(listed))
+    parameters = sum(math.prod(v.value.shape) for v in members if v.kind == "parameter")
+    if parameters:
+        lines.append(f"{parameters:,} parameters")
+    if members[-1].op:
+        lines.append(f"last shape {members[-1].value.shape}")
+    return lines
 
 
 def _label(key: Hashable, members: list[Vertex]) -> str:
-    lines = [f"<b>{_as_text(_title(key, members))}</b>"]
+    lines = [f"<b>{_as_text(_title(key))}</b>"]
     if not isinstance(key, Vertex):
         lines += map(_as_text, _contents(members))
     elif key.name != str(key.value):  # a plain number needs no more
         lines.append(_as_text(_what(key)))
-        lines += _rows(key.value, "")
-        lines += [
-            f'<font color="{GRADIENT_COLOUR}">{row}</font>' for row in _rows(key.grad, "grad ")
-        ]
+        lines += _rows(key.value)
+        lines += [f'<font color="{GRADIENT_COLOUR}">grad {row}</font>' for row in _rows(key.grad)]
     return f"<{'<br/>'.join(lines)}>"
 
 
-def _rows(value: Snapshot | None, prefix: str) -> list[str]:
+def _rows(value: Snapshot | None) -> list[str]:
     if value is None or value.tensor is None or not value.is_small:
         return []
     array = value.tensor._array
-    rows = [numbers(row) for row in array] if array.ndim == 2 and array.shape[1] > 1 else []
-    return [prefix + row for row in rows or [numbers(array)]]
+    if array.ndim == 2 and array.shape[1] > 1 and array.size:
+        return [numbers(row) for row in array]
+    return [numbers(array)]

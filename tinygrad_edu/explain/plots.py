@@ -34,7 +34,8 @@ def new_figure(
 
 
 def _png(figure: Figure) -> bytes:
-    figure.savefig(file := io.BytesIO(), format="png")
+    file = io.BytesIO()
+    figure.savefig(file, format="png")
     return file.getvalue()
 
 
@@ -50,17 +51,19 @@ def curves(
 ) -> Figure:
     """Loss and accuracy side by side, from each named run's rows of (epoch, loss, accuracy).
     A baseline is a name and a level, drawn as a broken line."""
-    figure, panels = new_figure("Learning, epoch by epoch", 10, 4.4, columns=2)
-    titles = (f"{loss_name} while training", "Accuracy on the check set")
-    for column, axes in enumerate(panels):
-        for name, history in histories.items():
-            epochs, *values = np.reshape(history, (-1, 3)).T
-            axes.plot(epochs, values[column], marker=".", label=None if column else name)
-        if baseline := (baseline_loss, baseline_accuracy)[column]:
-            axes.axhline(baseline[1], label=baseline[0], color="black", ls=("--", ":")[column])
-        axes.set(title=titles[column], xlabel="epoch", ylim=(0, 1 if column else None))
+    figure, (left, right) = new_figure("Learning, epoch by epoch", 10, 4.4, columns=2)
+    for name, history in histories.items():
+        epochs, losses, accuracies = np.reshape(history, (-1, 3)).T
+        left.plot(epochs, losses, marker=".", label=name)
+        right.plot(epochs, accuracies, marker=".")
+    for axes, baseline, dashes in [(left, baseline_loss, "--"), (right, baseline_accuracy, ":")]:
+        if baseline:
+            name, level = baseline
+            axes.axhline(level, label=name, color="black", ls=dashes)
         axes.locator_params("x", integer=True, min_n_ticks=1)
         axes.grid(alpha=0.3)
+    left.set(title=f"{loss_name} while training", xlabel="epoch", ylim=(0, None))
+    right.set(title="Accuracy on the check set", xlabel="epoch", ylim=(0, 1))
     if len(histories) > 1 or baseline_loss or baseline_accuracy:
         figure.legend(loc="outside lower center", ncols=3)
     return figure
@@ -72,9 +75,8 @@ def predictions(images: Tensor, outputs: Tensor, labels: Tensor) -> Figure:
     wrong = np.not_equal(guesses, truths)
     rows = math.ceil(len(guesses) / 10)
     title = f"{_first(len(guesses), len(labels))} images, with the prediction under each"
-    figure, (axes,) = new_figure(
-        f"{title}\n{wrong.sum()} wrong, framed in red", 7, 0.6 + 0.85 * rows
-    )
+    title += f"\n{wrong.sum()} wrong, framed in red"
+    figure, (axes,) = new_figure(title, 7, 0.6 + 0.85 * rows)
     for place, (guess, truth) in enumerate(zip(guesses, truths, strict=True)):
         x, y = place % 10 * 1.15, place // 10 * 1.4
         axes.imshow(images[place].detach(), cmap="gray_r", extent=(x, x + 1, y + 1, y))
@@ -122,7 +124,9 @@ def confusion_matrix(outputs: Tensor, labels: Tensor) -> Figure:
     axes.imshow(counts, cmap="Blues")
     for truth, guess in np.argwhere(counts):
         count = counts[truth, guess]
-        colour = "white" if count > counts.max() / 2 else "black" if truth == guess else RED
+        colour = "black" if truth == guess else RED
+        if count > counts.max() / 2:  # a dark square
+            colour = "white"
         axes.text(guess, truth, count, color=colour, ha="center", va="center", size=9)
     axes.set(xlabel="prediction", ylabel="truth", xticks=classes, yticks=classes)
     return figure

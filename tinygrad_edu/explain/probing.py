@@ -3,7 +3,6 @@
 import contextlib
 import copy
 from collections.abc import Callable, Iterator
-from functools import partial
 from typing import Any
 
 from ..nn import Module
@@ -16,9 +15,8 @@ from .text import printable
 def layer_names(model: Module) -> dict[Module, str]:
     """Such as "encoder.0 (Linear)"."""
     names = {module: f"{path} ({type(module).__name__})" for path, module in model.named_modules()}
-    return {
-        module: printable(name) for module, name in (names | {model: type(model).__name__}).items()
-    }
+    names[model] = type(model).__name__
+    return {module: printable(name) for module, name in names.items()}
 
 
 @contextlib.contextmanager
@@ -46,14 +44,12 @@ def rehearsal(model: Module) -> Iterator[None]:
     with contextlib.ExitStack() as undo:
         undo.callback(set_rng_state, get_rng_state())
         for module in model.modules():
-            undo.callback(
-                partial(_restore, module, vars(module) | {"_names": copy.deepcopy(module._names)})
-            )
+            attributes = vars(module) | {"_names": copy.deepcopy(module._names)}
+            undo.callback(_restore, module, attributes)
             for tensor in vars(module).values():
                 if isinstance(tensor, Tensor):
-                    undo.callback(
-                        _restore_tensor, tensor, settle(tensor), tensor._node, tensor._base
-                    )
+                    saved = settle(tensor), tensor._node, tensor._base
+                    undo.callback(_restore_tensor, tensor, *saved)
                     tensor._array, tensor._base = tensor._array.copy(), None
         yield
 

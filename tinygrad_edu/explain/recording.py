@@ -1,11 +1,12 @@
 """Recording a forward and a backward pass. The engine itself keeps only what its rules read."""
 
 import contextlib
+import operator
 import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from ..core.arrays import Array, Value, quiet
 from ..core.memory import tick, written_since
@@ -21,6 +22,14 @@ from .trace import Trace
 from .values import Share, Snapshot, Step, Vertex
 
 MOST_OPS = 200_000
+
+
+class _Source(NamedTuple):
+    """A tensor that no recorded op made."""
+
+    vertex: Vertex
+    tensor: Tensor  # kept, so that no other tensor gets its id
+    time: int  # of the snapshot. After a later write, it needs a new vertex.
 
 
 class record:
@@ -39,7 +48,7 @@ class record:
         self._model = Module() if model is None else model
         self._vertices: list[Vertex] = []
         self._ops: dict[Any, Vertex] = {}  # by their node's time
-        self._sources: dict[Any, tuple[Vertex, Value, int]] = {}  # with the value and its time
+        self._sources: dict[Any, _Source] = {}
         self._counts: Counter[str] = Counter()
         self._log = _BackwardLog()
 
@@ -58,12 +67,15 @@ class record:
 
     def __exit__(self, *error: object) -> None:
         self._hooks.close()
-        for name, value in reversed(list(users_frame()[0].f_locals.items())):
+        frame, _ = users_frame()
+        for name, value in reversed(list(frame.f_locals.items())):  # so that the first name wins
             if isinstance(value, Tensor) and name[0] != "_" and id(value) not in self._parameters:
                 key = _key(value)
-                if vertex := self._ops.get(key) or self._sources.get(key, [None])[0]:
-                    vertex.name = printable(name)
-                    vertex.modules = vertex.modules if vertex.op else ()
+                if key in self._ops:
+                    self._ops[key].name = printable(name)
+                elif key in self._sources:  # the user's own, so it lies in no module
+                    vertex = self._sources[key].vertex
+                    vertex.name, vertex.modules = printable(name), ()
         self._sources.clear()
 
     def graph(self, max_nodes: int = 60) -> Graph:
@@ -109,25 +121,25 @@ class record:
                 if position in operands or source.kind != "op":  # not a statistic that it is handed
                     inputs[position] = source
         vertex = self._add("op", self._numbered(op), result._array, self._grouping(self._running))
-        vertex.op, vertex.inputs, self._ops[node.time] = op, inputs, vertex
+        vertex.op, vertex.inputs = op, inputs
+        self._ops[node.time] = vertex
         watch_rules(node, partial(self._log.note_rule, vertex))
 
     def _vertex_of(self, value: Value) -> Vertex:
         array: Any = as_array(value)
         here = self._grouping(self._running)
         if not isinstance(value, Tensor):
-            return self._add(
-                "input", str(Snapshot(array)) if not array.ndim else "constant", array, here
-            )
+            name = "constant" if array.ndim else str(Snapshot(array))
+            return self._add("input", name, array, here)
         key = _key(value)
         if key in self._ops:
             return self._ops[key]
-        if key not in self._sources or written_since(array, self._sources[key][2]):
+        if key not in self._sources or written_since(array, self._sources[key].time):
             kind = "parameter" if value.requires_grad else "input"
             unnamed = "leaf" if value.requires_grad else "input"
             name, modules = self._parameters.get(id(value)) or (self._numbered(unnamed), here)
-            self._sources[key] = self._add(kind, name, array, modules), value, tick()
-        return self._sources[key][0]
+            self._sources[key] = _Source(self._add(kind, name, array, modules), value, tick())
+        return self._sources[key].vertex
 
 
 def _key(tensor: Tensor) -> Any:
@@ -145,30 +157,44 @@ class _BackwardLog:
     def note_rule(
         self, at: Vertex, rule: Rule, saved: Sequence[Value], g: Array | None, share: Array | None
     ) -> None:
-        to = None if share is None else at.inputs[rule.position]
-        step = self.steps[-1] if self.steps else None
-        is_again = step and step.shares and (to is None or step.shares[0].position == rule.position)
-        if step is None or step.at is not at or is_again:
-            is_first = self._totals.pop(at, None) is None and g is not None
-            if is_first and all(vertex.kind != "op" for vertex in self._totals):
-                self._totals.clear()
-            at.grad = None if g is None else Snapshot(g)
-            self.steps.append(step := Step(at, at.grad, is_first))
-        if to is None or share is None:
-            return
-        earlier = self._totals.get(to)
-        total = self._totals[to] = (
-            share.copy() if earlier is None else quiet().run(sum, [earlier], share)
-        )
-        to.grad = Snapshot(total)
-        values = zip(rule.read_names, map(as_array, saved), strict=False)
-        named = set(re.findall("[A-Za-z_]+", rule.formula))
-        reads = {
-            name: Snapshot(array) for name, array in values if array is not None and name in named
-        }
+        if not self._continues_step(at, rule, share):
+            self._begin_step(at, g)
+        if share is not None:
+            self.steps[-1].shares.append(self._send(at, rule, saved, share))
+
+    def _continues_step(self, at: Vertex, rule: Rule, share: Array | None) -> bool:
+        """An op's rules run in a row. When the first comes round again, so has backward."""
+        if not self.steps or self.steps[-1].at is not at:
+            return False
+        shares = self.steps[-1].shares
+        return not shares or (share is not None and shares[0].position != rule.position)
+
+    def _begin_step(self, at: Vertex, g: Array | None) -> None:
+        received = self._totals.pop(at, None)
+        is_first = received is None and g is not None
+        if is_first and all(vertex.kind != "op" for vertex in self._totals):
+            self._totals.clear()  # no op is waiting, so these are left from an earlier pass
+        at.grad = None if g is None else Snapshot(g)
+        self.steps.append(Step(at, at.grad, is_first))
+
+    def _send(self, at: Vertex, rule: Rule, saved: Sequence[Value], share: Array) -> Share:
+        to = at.inputs[rule.position]
+        if to in self._totals:
+            earlier = Snapshot(self._totals[to])
+            self._totals[to] = quiet().run(operator.add, share, self._totals[to])
+        else:
+            earlier = None
+            self._totals[to] = share.copy()
+        to.grad = Snapshot(self._totals[to])
         positions = zip(rule.read_names, rule.reads, strict=False)
         origins = {name: at.inputs[i] for name, i in positions if i in at.inputs}
-        before = None if earlier is None else Snapshot(earlier)
-        step.shares.append(
-            Share(to, rule.position, rule.formula, reads, origins, Snapshot(share), before, to.grad)
+        reads = _values_in_formula(rule, saved)
+        return Share(
+            to, rule.position, rule.formula, reads, origins, Snapshot(share), earlier, to.grad
         )
+
+
+def _values_in_formula(rule: Rule, saved: Sequence[Value]) -> dict[str, Snapshot]:
+    words = re.findall("[A-Za-z_]+", rule.formula)
+    arrays = zip(rule.read_names, map(as_array, saved), strict=False)
+    return {name: Snapshot(array) for name, array in arrays if array is not None and name in words}

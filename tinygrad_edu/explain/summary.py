@@ -26,7 +26,9 @@ class Summary(Report):
         rows = [["Layer", "Output shape", "Parameters"]]
         for name, shapes, calls, count in self.layers:
             output = ", ".join(map(str, shapes)) if calls else "not called"
-            rows.append([name, output + f", {calls} calls" * (calls > 1), f"{count:,}"])
+            if calls > 1:
+                output += f", {calls} calls"
+            rows.append([name, output, f"{count:,}"])
         total = [["Total", "", f"{self.parameters:,}"], ["Trainable", "", f"{self.trainable:,}"]]
         return rows + total
 
@@ -58,10 +60,12 @@ def summary(model: Module, x: Any) -> Summary:
         call(model.eval(), x)
 
     names, layers = layer_names(model), []
-    for module in [*calls, *[module for module in names if module not in calls]]:
+    never_called = [module for module in names if module not in calls]
+    for module in [*calls, *never_called]:
         count = sum(p.numel() for p in module.parameters(recurse=False))
         if count or not module._modules:
             shapes = calls.get(module, [])
             layers.append(Layer(names[module], shapes[0] if shapes else [], len(shapes), count))
-    sizes = [(p.numel(), p.requires_grad) for p in model.parameters()]
-    return Summary(layers, sum(n for n, _ in sizes), sum(n for n, learns in sizes if learns))
+    total = sum(p.numel() for p in model.parameters())
+    trainable = sum(p.numel() for p in model.parameters() if p.requires_grad)
+    return Summary(layers, total, trainable)

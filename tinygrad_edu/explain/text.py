@@ -43,7 +43,7 @@ def numbers(array: Array) -> str:
     if array.ndim:
         return f"[{', '.join(numbers(np.asarray(part)) for part in array)}]"
     value = array.item()
-    return f"{value + 0.0:.5g}" if isinstance(value, float) else str(value)
+    return f"{value + 0.0:.5g}" if isinstance(value, float) else str(value)  # no -0
 
 
 def _width(text: str) -> int:
@@ -55,10 +55,10 @@ def text_table(rows: Sequence[Sequence[str]], align: str) -> str:
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
     lines = []
     for row in [rows[0], ["-" * width for width in widths], *rows[1:]]:
-        gaps = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
-        cells = [
-            c + gap if a == "<" else gap + c for c, gap, a in zip(row, gaps, align, strict=True)
-        ]
+        cells = []
+        for cell, width, side in zip(row, widths, align, strict=True):
+            gap = " " * (width - _width(cell))
+            cells.append(cell + gap if side == "<" else gap + cell)
         lines.append("  ".join(cells).rstrip())
     return "\n".join(lines)
 

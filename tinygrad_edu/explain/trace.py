@@ -24,8 +24,8 @@ class Trace(Report):
             return Trace([self.steps[part]], self._numbers[part:][:1])
         return Trace(self.steps[part], self._numbers[part])
 
-    def _blocks(self) -> list[tuple[str, str, list[tuple[str, str]]]]:
-        """For each step shown: its number, its heading, and its labelled lines."""
+    def _blocks(self) -> list[tuple[str, str, list[str]]]:
+        """For each step shown: its number, its heading, and its lines."""
         numbered, half = list(zip(self._numbers, self.steps, strict=True)), MOST_SHOWN // 2
         shown = numbered if len(numbered) <= MOST_SHOWN else numbered[:half] + numbered[-half:]
         blocks = [(f"{number}.", _heading(step), _lines(step)) for number, step in shown]
@@ -35,15 +35,15 @@ class Trace(Report):
         return blocks
 
     def _text(self) -> str:
-        paragraphs = [
-            "\n".join([f"{number} {heading}", *[f"   {label:<5} {line}" for label, line in lines]])
-            for number, heading, lines in self._blocks()
-        ]
-        return "\n\n".join([KEY, *paragraphs])
+        paragraphs = [KEY]
+        for number, heading, lines in self._blocks():
+            indented = [f"   {line}" for line in lines]
+            paragraphs.append("\n".join([f"{number} {heading}", *indented]))
+        return "\n\n".join(paragraphs)
 
     def _repr_html_(self) -> str:
         rows = [
-            [number, heading.replace("  ", "\n"), "\n".join(f"{a:<5} {line}" for a, line in lines)]
+            [number, heading.replace("  ", "\n"), "\n".join(lines)]
             for number, heading, lines in self._blocks()
         ]
         return f"<p>{KEY}</p>" + html_table([["", "Op", "Gradients"], *rows], "><<")
@@ -56,24 +56,26 @@ def _heading(step: Step) -> str:
     return f"{step.at.name} = {step.at.op}({arguments}){place}"
 
 
-def _lines(step: Step) -> list[tuple[str, str]]:
-    start = "  (backward starts here)" * step.is_first
-    lines = [] if step.grad is None else [("in", f"g = {step.grad}{start}")]
+def _lines(step: Step) -> list[str]:
+    lines = []
+    if step.grad is not None:
+        start = "  (backward starts here)" if step.is_first else ""
+        lines.append(f"in    g = {step.grad}{start}")
     for share in step.shares[:MOST_SHOWN]:
         lines += _share_lines(share)
     if len(step.shares) > MOST_SHOWN:
-        lines.append(("…", f"{len(step.shares) - MOST_SHOWN:,} more inputs"))
+        lines.append(f"…     {len(step.shares) - MOST_SHOWN:,} more inputs")
     return lines
 
 
-def _share_lines(share: Share) -> list[tuple[str, str]]:
-    lines = [("rule", f"for {share.to.name}: {share.formula}")]
+def _share_lines(share: Share) -> list[str]:
+    lines = [f"rule  for {share.to.name}: {share.formula}"]
     for name, value in share.reads.items():
         origin = share.origins[name].name if name in share.origins else name
         note = "" if origin in (name, str(value), "constant") else f"  (the value of {origin})"
-        lines.append(("", f"with {name} = {value}{note}"))
-    lines.append(("gives", str(share.grad)))
+        lines.append(f"      with {name} = {value}{note}")
+    lines.append(f"gives {share.grad}")
     if share.earlier is not None:
         terms = f"{share.earlier} + {share.grad} = " if share.grad.is_small else "their sum has "
-        lines.append(("sum", f"paths meet at {share.to.name}: {terms}{share.total}"))
+        lines.append(f"sum   paths meet at {share.to.name}: {terms}{share.total}")
     return lines
