@@ -5,7 +5,7 @@ import struct
 import zipfile
 from collections.abc import Callable
 from types import SimpleNamespace
-from typing import IO, Any, Literal
+from typing import IO, Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -53,15 +53,21 @@ def read(file: IO[bytes], start: int, place: Callable[[Array, str], None]) -> An
     except _NONSENSE as error:
         raise Unreadable(f"it is cut short or damaged ({str(error)[:200]})") from None
     file.seek(size)
-    for storage, _, saved_on in reader.storages.values():
-        place(storage, saved_on)
+    for storage in reader.storages.values():
+        place(storage.array, storage.saved_on)
     return result
+
+
+class _Storage(NamedTuple):
+    array: Array
+    element: str  # its type in the file
+    saved_on: str
 
 
 class _Reader:
     def __init__(self, archive: zipfile.ZipFile, start: int, size: int) -> None:
         self.archive = archive
-        self.storages: dict[str, tuple[Array, str, str]] = {}
+        self.storages: dict[str, _Storage] = {}
         entries = archive.infolist()
         self.entries = {entry.filename.partition("/")[2]: entry for entry in entries}
         require("data.pkl" in self.entries, "it is a zip file, but not a checkpoint")
@@ -97,13 +103,14 @@ class _Reader:
             entry, kind = self.entry(f"data/{key}"), stored_type(element, self.byteorder)
             fits = entry.file_size == count * kind.itemsize
             require(fits, f"it is inconsistent: storage {key!r} does not have the size it claims")
-            self.storages[key] = usable(self.numbers(entry, kind), element), element, saved_on
-        storage, first_element, _ = self.storages[key]
+            array = usable(self.numbers(entry, kind), element)
+            self.storages[key] = _Storage(array, element, saved_on)
         if not count:  # PyTorch may give empty storages of different types the same key
             return usable(np.empty(0, stored_type(element)), element)
-        same = (first_element, storage.size) == (element, count)
+        storage = self.storages[key]
+        same = storage.element == element and storage.array.size == count
         require(same, f"it is inconsistent: storage {key!r} is described in two ways")
-        return storage
+        return storage.array
 
     def numbers(self, entry: zipfile.ZipInfo, kind: np.dtype[Any]) -> Array:
         array = np.empty(entry.file_size // kind.itemsize, kind)

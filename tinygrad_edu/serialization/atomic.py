@@ -32,9 +32,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     except OSError as error:
         if error.errno is None:
             raise
-        raise OSError(
-            error.errno, error.strerror, os.fspath(path)
-        ) from None  # not the draft's name
+        # Name the user's path, and not the draft.
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()

@@ -101,7 +101,9 @@ def _placer(map_location: MapLocation) -> Callable[[Array, str], None]:
 def _what_it_is(head: bytes, start: int) -> str:
     if not head:
         return "it is open at its end. Call seek(0) first" if start else "it is empty"
-    if head[8:] == b"{":
+    if head[8:] == b"{":  # JSON, after 8 bytes that give its length
         return "it looks like safetensors. Pass a path that ends in .safetensors"
-    known = (cause for first, cause in _OTHER_FILES.items() if head.startswith(first))
-    return next(known, f"it is not a checkpoint: it begins with {head!r}")
+    for beginning, cause in _OTHER_FILES.items():
+        if head.startswith(beginning):
+            return cause
+    return f"it is not a checkpoint: it begins with {head!r}"

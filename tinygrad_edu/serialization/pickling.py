@@ -45,14 +45,15 @@ class _Writer:
     def __init__(self) -> None:
         self.parts: list[bytes] = []
         self.arrays: dict[int, Array] = {}  # by the gap in `parts` that is left for each
-        self.seen: dict[int, tuple[bytes, Any]] = {}  # holds each object, so its id is not reused
+        self.slots: dict[int, bytes] = {}  # where the reader will keep each object, by its id
+        self.kept: list[Any] = []  # those objects, so that no other gets their id
 
     def write(self, value: Any, path: Path) -> None:
         kind, emit = type(value), self.parts.append
         if code := _plain(value):
             emit(code)
-        elif id(value) in self.seen:
-            emit(pickle.LONG_BINGET + self.seen[id(value)][0])
+        elif id(value) in self.slots:
+            emit(pickle.LONG_BINGET + self.slots[id(value)])
         elif len(path) > MAX_DEPTH:
             raise ValueError(f"cannot save containers that are nested over {MAX_DEPTH} deep")
         elif kind in (Tensor, Parameter, OrderedDict, Counter) and (own := _attributes(value)):
@@ -101,13 +102,16 @@ class _Writer:
         if isinstance(tensor, Parameter):
             before = _name("torch._utils", "_rebuild_parameter") + pickle.MARK + before
             after *= 2  # both calls end with the same arguments
-        self.arrays[len(self.parts) + 1] = tensor.detach()._array
-        self.parts += [before, b"", after]
+        self.parts.append(before)
+        self.arrays[len(self.parts)] = tensor.detach()._array
+        self.parts.append(b"")  # a gap: its storage is known only once all tensors have been seen
+        self.parts.append(after)
         self.remember(tensor)
 
     def remember(self, value: Any) -> None:
         """An object that occurs twice is written once, and is one object again when loaded."""
-        slot = self.seen.setdefault(id(value), (struct.pack("<I", len(self.seen)), value))[0]
+        slot = self.slots.setdefault(id(value), struct.pack("<I", len(self.slots)))
+        self.kept.append(value)
         self.parts.append(pickle.LONG_BINPUT + slot)
 
 

@@ -1,6 +1,7 @@
 """A file holds flat runs of numbers, its storages. A tensor is an offset, sizes and strides in one,
 so tied weights and views are stored once and still share memory when they are loaded."""
 
+import dataclasses
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -24,29 +25,49 @@ class Place(NamedTuple):
     strides: tuple[int, ...]
 
 
+@dataclasses.dataclass(eq=False)
+class _Run:
+    """A stretch of memory, from the address `start` to `end`, that arrays of one type cover."""
+
+    lowest: Array  # the array with which it starts
+    start: int
+    end: int
+
+
 def gather(arrays: list[Array]) -> tuple[list[Array], list[Place]]:
     """Storages on the arrays' own memory, one per overlapping set, and each array's place."""
     arrays = [a if _has_whole_strides(a) else a.copy() for a in arrays]
-    bounds = [byte_bounds(a) if a.size else (0, 0) for a in arrays]
-    lowest: dict[int, int] = {}  # for each array, the one with which its storage starts
-    ends: dict[int, int] = {}
-    first = None
-    for i in sorted(range(len(arrays)), key=lambda i: (arrays[i].dtype.str, bounds[i])):
-        if first is None or arrays[i].dtype != arrays[first].dtype or bounds[i][0] >= ends[first]:
-            first = i
-        lowest[i], ends[first] = first, max(ends.get(first, 0), bounds[i][1])
-
-    keys: dict[int, int] = {}  # in order of use, so that a file does not depend on addresses
+    keys: dict[_Run, int] = {}  # in order of use, so that a file does not depend on addresses
     storages: list[Array] = []
     places = []
-    for i, array in enumerate(arrays):
-        first, step = lowest[i], array.itemsize
-        start = bounds[first][0]
-        if keys.setdefault(first, len(keys)) == len(storages):
-            storages.append(as_strided(arrays[first], [(ends[first] - start) // step], [step]))
+    for array, run in zip(arrays, _runs(arrays), strict=True):
+        step = array.itemsize
+        if run not in keys:
+            keys[run] = len(storages)
+            storages.append(as_strided(run.lowest, [(run.end - run.start) // step], [step]))
+        start, _ = _bounds(array)
         strides = tuple(stride // step for stride in array.strides)
-        places.append(Place(keys[first], (bounds[i][0] - start) // step, strides))
+        places.append(Place(keys[run], (start - run.start) // step, strides))
     return storages, places
+
+
+def _runs(arrays: list[Array]) -> list[_Run]:
+    """The run that each array lies in. Going up through memory, an array joins the run before it
+    if they overlap."""
+    in_memory_order = sorted((a.dtype.str, _bounds(a), i) for i, a in enumerate(arrays))
+    runs = {}
+    run = None
+    for _, (start, end), index in in_memory_order:
+        array = arrays[index]
+        if run is None or array.dtype != run.lowest.dtype or start >= run.end:
+            run = _Run(array, start, end)
+        run.end = max(run.end, end)
+        runs[index] = run
+    return [runs[index] for index in range(len(arrays))]
+
+
+def _bounds(array: Array) -> tuple[int, int]:
+    return byte_bounds(array) if array.size else (0, 0)
 
 
 def _has_whole_strides(array: Array) -> bool:

@@ -149,7 +149,8 @@ def unpickle(data: bytes, read_storage: Callable[[str, str, str, int], Array]) -
                 label = stack.pop()
                 kinds = type(label) is _Arguments and list(map(type, label))
                 require(kinds == [str, _StorageClass, str, str, int], "a storage's label is broken")
-                stack.append(read_storage(label[1].element, *label[2:]))
+                _, storage_class, key, saved_on, count = label
+                stack.append(read_storage(storage_class.element, key, saved_on, count))
             case "PROTO":
                 require(argument == 2, f"it uses pickle protocol {argument}. Save it with 2")
             case "STOP":
