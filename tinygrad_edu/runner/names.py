@@ -52,8 +52,10 @@ def explain_missing_names() -> None:
 def _missing_attribute(module: str, name: str) -> Any:
     if f"{module}.{name}" in _PUBLIC_HOME:
         return sys.modules[_PUBLIC_HOME[f"{module}.{name}"]]
-    if module in _PUBLIC_HOME and name in (home := sys.modules[_PUBLIC_HOME[module]]).__all__:
-        return getattr(home, name)
+    if module in _PUBLIC_HOME:
+        home = sys.modules[_PUBLIC_HOME[module]]
+        if name in home.__all__:
+            return getattr(home, name)
     raise AttributeError(lacks(f"{module}.{name}"))
 
 
@@ -90,9 +92,8 @@ class Finder:
     def exec_module(self, placeholder: Any) -> None:
         """Put the one real module in its place. Loading the file again under its other name
         would make a second Tensor class."""
-        sys.modules[placeholder.__name__] = importlib.import_module(
-            placeholder.__spec__.loader_state
-        )
+        own_name = placeholder.__spec__.loader_state
+        sys.modules[placeholder.__name__] = importlib.import_module(own_name)
 
 
 finder = Finder()

@@ -74,6 +74,8 @@ def _without_runner(trace: TracebackType | None) -> TracebackType | None:
         if file not in (__file__, names.__file__) and not file.startswith("<frozen importlib"):
             kept.append(trace)
         trace = trace.tb_next
+    relinked = None
     for entry in reversed(kept):
-        entry.tb_next, trace = trace, entry
-    return trace
+        entry.tb_next = relinked
+        relinked = entry
+    return relinked

@@ -29,7 +29,8 @@ def default_collate(batch: Sequence[Any]) -> Any:
     if isinstance(first, Mapping):
         return {key: default_collate([example[key] for example in batch]) for key in first}
     if isinstance(first, Sequence):
-        if len(lengths := set(map(len, batch))) > 1:
+        lengths = set(map(len, batch))
+        if len(lengths) > 1:
             raise RuntimeError(
                 f"examples of lengths {sorted(lengths)} do not stack. Pass a collate_fn that pads"
             )

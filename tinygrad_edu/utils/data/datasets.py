@@ -57,7 +57,8 @@ class TensorDataset(Dataset[tuple[Tensor, ...]]):
     def __init__(self, *tensors: Tensor) -> None:
         if not tensors or not all(isinstance(x, Tensor) for x in tensors):
             raise TypeError("TensorDataset takes tensors. Convert an array with tensor(array)")
-        if len(set(lengths := [len(x) for x in tensors])) > 1:
+        lengths = [len(x) for x in tensors]
+        if len(set(lengths)) > 1:
             raise ValueError(f"each tensor needs one row per example, but the rows are {lengths}")
         self.tensors = tensors
 

@@ -69,7 +69,7 @@ class RandomSampler(Sampler[int]):
         n, wanted = len(self.data_source), self.num_samples
         source = self.generator or Generator().manual_seed(draw_seed())
         if self.replacement:
-            for left in range(wanted, 0, -32):
+            for left in range(wanted, 0, -32):  # PyTorch draws 32 at a time
                 yield from source.integers(min(left, 32), n).tolist()
             return
         for left in range(wanted, 0, -n):
@@ -138,4 +138,4 @@ class BatchSampler(Sampler[list[Any]]):
 
     def __len__(self) -> int:
         full, rest = divmod(len(self.sampler), self.batch_size)
-        return full + (rest > 0 and not self.drop_last)
+        return full + 1 if rest and not self.drop_last else full

@@ -26,10 +26,14 @@ def _opened(path: Path) -> Iterator[Any]:
         with path.open("rb") as file:
             yield gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
     except (ValueError, EOFError, gzip.BadGzipFile, zlib.error) as error:
-        cause = {ValueError: str(error), EOFError: "it is cut short"}.get(type(error))
+        if type(error) is ValueError:
+            cause = str(error)
+        elif type(error) is EOFError:
+            cause = "it is cut short"
+        else:
+            cause = f"the archive is damaged ({error})"
         raise RuntimeError(
-            f"cannot read {path}: {cause or f'the archive is damaged ({error})'}. "
-            "Replace it, or move it away and download it again"
+            f"cannot read {path}: {cause}. Replace it, or move it away and download it again"
         ) from None
 
 
