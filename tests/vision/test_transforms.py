@@ -28,6 +28,16 @@ def test_normalize(inplace):
     assert x.flatten().tolist() == ([2, 1] if inplace else [5, 5])
 
 
+def test_to_tensor_reads_16_bit_pictures():
+    picture = Image.fromarray(np.array([[7, 30000]], np.uint16))
+    assert_same(to_tensor(picture), tg.tensor([[[7, 30000]]], dtype=tg.int16))
+
+
+def test_normalize_by_a_mean_image():
+    x = tg.full((3, 1, 3), 5.0)
+    assert T.Normalize(tg.tensor([[1.0, 3, 5]]), 2)(x).tolist() == [[[2, 1, 0]]] * 3
+
+
 def test_random_draws_are_torchvisions():
     """A crop draws its top and then its left with randint, and a flip draws one rand."""
     torch = import_torch()
@@ -53,6 +63,27 @@ def test_padding(mode, padding, widths):
     assert_same(crop(tg.tensor(PIXELS).permute(2, 0, 1)).permute(1, 2, 0), tg.tensor(expected))
 
 
+@pytest.mark.parametrize(
+    ("mode", "fill", "expected"),
+    [
+        ("RGB", (9,), (9, 9, 9)),
+        ("RGB", [1, 2.5, 3], (1, 2, 3)),
+        ("RGB", None, (0, 0, 0)),
+        ("L", 127.6, 127),
+        ("L", "white", 255),
+        ("F", 0.5, 0.5),
+    ],
+)
+def test_forms_of_fill(mode, fill, expected):
+    assert T.RandomCrop((8, 11), 1, fill=fill)(PICTURE.convert(mode)).getpixel((0, 0)) == expected
+
+
+def test_fill_may_be_none_and_is_for_constant_padding_only():
+    assert T.RandomCrop(3, 1, fill=None)(tg.ones(1, 1, 1)).sum().item() == 1
+    crop = T.RandomCrop(3, 1, fill=(1, 2, 3), padding_mode="edge")
+    assert crop(Image.new("L", (1, 1), 7)) == Image.new("L", (3, 3), 7)
+
+
 def test_padding_keeps_a_palette():
     picture = PICTURE.convert("P")
     crop = T.RandomCrop((8, 11), 1, padding_mode="edge")
@@ -66,12 +97,13 @@ def test_pad_if_needed_keeps_the_whole_image():
 
 @pytest.mark.parametrize("size", [(3, 4), (13, 20), (6, 2), (1, 1), (14, 7)])
 @pytest.mark.parametrize(
-    ("mode", "antialias"), [("bilinear", True), ("bilinear", False), ("nearest", False)]
+    ("mode", "antialias"),
+    [("bilinear", True), ("bilinear", False), ("nearest", False), ("nearest_exact", False)],
 )
 def test_resizing_a_tensor_is_pytorchs_interpolation(size, mode, antialias):
     torch, x = import_torch(), tg.rand(2, 3, 6, 9)
     expected = torch.nn.functional.interpolate(
-        torch.tensor(x.numpy()), size, mode=mode, antialias=antialias
+        torch.tensor(x.numpy()), size, mode=mode.replace("_", "-"), antialias=antialias
     )
     assert_same(T.Resize(size, T.InterpolationMode[mode.upper()], None, antialias)(x), expected)
 
@@ -81,6 +113,40 @@ def test_resize_keeps_proportions_and_type():
     assert T.Resize(5, Image.BICUBIC)(PICTURE) == PICTURE.resize((7, 5), Image.Resampling.BICUBIC)
     assert T.Resize(8, max_size=10)(tg.ones(1, 9, 6)).shape == (1, 10, 6)
     assert_same(T.Resize(1)(tg.tensor([[0, 1], [1, 1]]).byte()), tg.tensor([[1]]).byte())
+
+
+def test_nearest_exact_is_pillows_nearest():
+    resize = T.Resize((4, 5), T.InterpolationMode.NEAREST_EXACT)
+    assert resize(PICTURE) == PICTURE.resize((5, 4), Image.Resampling.NEAREST)
+
+
+@pytest.mark.parametrize("mode", [T.InterpolationMode.NEAREST, T.InterpolationMode.BILINEAR])
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_resize_does_not_spread_a_missing_pixel(mode, bad):
+    x, resize = tg.rand(1, 6, 8), T.Resize((3, 4), mode)
+    expected = resize(x)
+    x[0, 0, 0] = expected[0, 0, 0] = bad
+    np.testing.assert_allclose(resize(x).numpy(), expected.numpy(), rtol=1e-5)
+
+
+def test_a_resized_mask_is_true_wherever_a_true_pixel_reaches():
+    assert T.Resize(1)(tg.tensor([[[True, False], [False, False]]])).tolist() == [[[True]]]
+
+
+def test_resize_leaves_an_image_of_the_right_size_alone():
+    x = tg.ones(1, 4, 6)
+    assert T.Resize(4, Image.BICUBIC)(x) is x
+
+
+def test_make_grid_stretches_the_top_of_the_range_as_torchvision_rounds_it():
+    grid = make_grid(tg.ones(1, 1), normalize=True, value_range=(0.1, 0.7))
+    assert grid[0].item() == (np.float32(0.7) - np.float32(0.1)) / np.float32(0.6)
+
+
+def test_two_channels_are_saved_as_grey_and_alpha(tmp_path):
+    save_image(tg.tensor([[[0.5]], [[1.0]]]), tmp_path / "x.png")
+    with Image.open(tmp_path / "x.png") as picture:
+        assert (picture.mode, picture.getpixel((0, 0))) == ("LA", (128, 255))
 
 
 def test_make_grid():

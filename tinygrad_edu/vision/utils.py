@@ -49,7 +49,8 @@ def make_grid(
     shape = (channels, math.ceil(count / columns) * down + padding, columns * across + padding)
     grid = np.full(shape, pad_value, images.dtype)
     for place, image in enumerate(images):
-        top, left = place // columns * down + padding, place % columns * across + padding
+        row, column = divmod(place, columns)
+        top, left = row * down + padding, column * across + padding
         grid[:, top : top + height, left : left + width] = image
     return Tensor._wrap(grid)
 
@@ -58,8 +59,10 @@ def make_grid(
 def _stretched(images: Array, ends: Any, axes: tuple[int, ...] | None) -> Array:
     images = images if images.dtype.kind == "f" else images.astype(np.float32)
     ends = ends or (images.min(axes, keepdims=True), images.max(axes, keepdims=True))
-    low, high = np.array(ends, images.dtype)
-    return np.asarray((images.clip(low, high) - low) / np.maximum(high - low, 1e-5))
+    low, high = np.array(ends, np.float64)
+    span = np.maximum(high - low, 1e-5)  # in float64, to round as torchvision does
+    low, high, span = np.array([low, high, span], images.dtype)
+    return np.asarray((images.clip(low, high) - low) / span)
 
 
 def save_image(
@@ -70,7 +73,7 @@ def save_image(
 ) -> None:
     """Write `make_grid(tensor, **grid_options)` as a picture file. 0 is black and 1 is white."""
     grid = make_grid(tensor, **grid_options)
-    if len(grid) not in (3, 4):
+    if len(grid) not in (2, 3, 4):  # grey with alpha, RGB, and RGB with alpha
         raise ValueError(
             f"an image cannot have {len(grid)} channels. For a batch, use unsqueeze(1)"
         )

@@ -11,6 +11,8 @@ from ...tensors.generator import default_generator
 from ...tensors.tensor import Tensor
 from ..pillow import pillow
 
+PADDING_MODES = ("constant", "edge", "reflect", "symmetric")
+
 
 def size_of(image: Any) -> tuple[int, int]:
     """Height and width."""
@@ -60,22 +62,24 @@ class RandomCrop(Module):
         size: int | Sequence[int],
         padding: int | Sequence[int] | None = None,
         pad_if_needed: bool = False,
-        fill: float | tuple[int, ...] = 0,
+        fill: float | Sequence[float] | None = 0,
         padding_mode: str = "constant",
     ) -> None:
         super().__init__()
-        if padding_mode not in (modes := ("constant", "edge", "reflect", "symmetric")):
-            raise ValueError(f"padding_mode must be one of {modes}, not {padding_mode!r}")
-        self.size = tuple(lengths("size", size, (1, 2), 1) * 2)[:2]
-        self.padding = tuple(lengths("padding", padding or 0, (1, 2, 4), 0) * 4)[:4]
+        if padding_mode not in PADDING_MODES:
+            raise ValueError(f"padding_mode must be one of {PADDING_MODES}, not {padding_mode!r}")
+        # Fewer numbers than there are sides are repeated, as in (x, y) to (x, y, x, y).
+        self.size = tuple(np.resize(lengths("size", size, (1, 2), 1), 2).tolist())
+        self.padding = tuple(np.resize(lengths("padding", padding or 0, (1, 2, 4), 0), 4).tolist())
         self.pad_if_needed, self.fill, self.padding_mode = pad_if_needed, fill, padding_mode
 
     def forward(self, img: Any) -> Any:
         height, width = self.size
         img = self._padded(img, *self.padding)
         if self.pad_if_needed:  # what is missing is added on both sides
-            img = self._padded(img, *[max(width - size_of(img)[1], 0), 0] * 2)
-            img = self._padded(img, *[0, max(height - size_of(img)[0], 0)] * 2)
+            old_height, old_width = size_of(img)
+            across, down = max(width - old_width, 0), max(height - old_height, 0)
+            img = self._padded(img, across, down, across, down)
         room = [have - need for have, need in zip(size_of(img), self.size, strict=True)]
         if min(room) < 0:
             raise ValueError(f"cannot crop {self.size} out of an image of {size_of(img)}")
@@ -91,14 +95,13 @@ class RandomCrop(Module):
         if not (left or top or right or bottom):
             return img
         mode: Any = self.padding_mode
-        widths, fill = [(top, bottom), (left, right)], self.fill
+        fill: Any = 0 if self.fill is None or mode != "constant" else self.fill
+        widths = [(top, bottom), (left, right)]
         if isinstance(img, Tensor):
-            options: Any = {"constant_values": float(fill)} if mode == "constant" else {}  # type: ignore[arg-type]
+            options: Any = {"constant_values": float(fill)} if mode == "constant" else {}
             widths = [(0, 0)] * (img.ndim - 2) + widths
             return from_numpy(np.pad(img.numpy(), widths, mode, **options))
-        if not isinstance(fill, tuple) and (bands := len(img.getbands())) > 1:
-            fill = (int(fill),) * bands
-        framed = pillow().ImageOps.expand(img, (left, top, right, bottom), fill)
+        framed = pillow().ImageOps.expand(img, (left, top, right, bottom), _colour(fill, img))
         if mode != "constant":  # NumPy makes the border, and `framed` keeps the mode and palette
             pixels = np.asarray(img)
             pixels = np.pad(pixels, widths + [(0, 0)] * (pixels.ndim - 2), mode)
@@ -107,3 +110,15 @@ class RandomCrop(Module):
 
     def extra_repr(self) -> str:
         return f"size={self.size}, padding={self.padding}"
+
+
+def _colour(fill: Any, picture: Any) -> Any:
+    """`fill` as Pillow wants it: a number for each band, and whole unless the pixels are floats."""
+    if isinstance(fill, str):  # the name of a colour
+        return fill
+    parts = fill if isinstance(fill, (tuple, list)) else [fill]
+    colour = tuple(map(float if picture.mode == "F" else int, parts))
+    if len(colour) > 1:
+        return colour
+    bands = len(picture.getbands())
+    return colour * bands if bands > 1 else colour[0]

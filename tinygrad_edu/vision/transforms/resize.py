@@ -9,15 +9,16 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...nn import Module
+from ...tensors.assembly import stack
 from ...tensors.factories import tensor
 from ...tensors.tensor import Tensor
 from .geometry import lengths, size_of
 
 
 class InterpolationMode(enum.IntEnum):
-    """How new pixels are made from old ones. The numbers are Pillow's."""
+    """How new pixels are made from old ones. The numbers up to 5 are Pillow's."""
 
-    NEAREST, LANCZOS, BILINEAR, BICUBIC, BOX, HAMMING = range(6)
+    NEAREST, LANCZOS, BILINEAR, BICUBIC, BOX, HAMMING, NEAREST_EXACT = range(7)
 
 
 class Resize(Module):
@@ -45,15 +46,25 @@ class Resize(Module):
     def forward(self, img: Any) -> Any:
         old = size_of(img)
         new = self.size if len(self.size) == 2 else self._in_proportion(*old)
+        if list(old) == new:
+            return img
         if not isinstance(img, Tensor):
-            return img.resize(new[::-1], self.interpolation)
+            mode = self.interpolation
+            if mode == InterpolationMode.NEAREST_EXACT:  # which is what Pillow calls nearest
+                mode = InterpolationMode.NEAREST
+            return img.resize(new[::-1], mode)
         values = img if img.is_floating_point() else img.float()
         rows, columns = (
             tensor(_weights(before, after, self.interpolation, self.antialias), dtype=values.dtype)
             for before, after in zip(old, new, strict=True)
         )
-        result = rows @ values @ columns.T
-        return result if img.is_floating_point() else result.round().to(img.dtype)
+        if np.isfinite(values._array).all():
+            result = rows @ values @ columns.T
+        else:  # 0 · NaN is NaN, so a matrix product would spread one such pixel over the image
+            result = _mix_columns(_mix_columns(values, columns).mT, rows).mT
+        if img.is_floating_point():
+            return result
+        return result != 0 if img._array.dtype == bool else result.round().to(img.dtype)
 
     def _in_proportion(self, height: int, width: int) -> list[int]:
         short = self.size[0]
@@ -66,11 +77,19 @@ class Resize(Module):
         return f"size={self.size}, interpolation={self.interpolation.name.lower()}"
 
 
+def _mix_columns(values: Tensor, weights: Tensor) -> Tensor:
+    """`values @ weights.T`, without the terms whose weight is 0."""
+    return stack([(values[..., row != 0] * row[row != 0]).sum(-1) for row in weights], -1)
+
+
 @functools.lru_cache(maxsize=8)
 def _weights(old: int, new: int, mode: InterpolationMode, antialias: bool) -> Array:
     """A matrix (new, old): how much of each old pixel goes into each new one."""
-    if mode == InterpolationMode.NEAREST:  # in float32, to round as PyTorch does
-        sources = np.floor(np.arange(new, dtype=np.float32) * np.float32(old / new))
+    if mode in (InterpolationMode.NEAREST, InterpolationMode.NEAREST_EXACT):
+        places = np.arange(new, dtype=np.float32)  # float32, to round as PyTorch does
+        if mode == InterpolationMode.NEAREST_EXACT:  # from each pixel's centre, not its edge
+            places += 0.5
+        sources = np.floor(places * np.float32(old / new))
         return np.asarray(sources[:, None] == np.arange(old))
     if mode != InterpolationMode.BILINEAR:
         raise ValueError(f"{mode.name} needs a PIL image. Put Resize before ToTensor")

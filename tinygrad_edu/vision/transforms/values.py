@@ -27,7 +27,10 @@ class ToTensor(Module):
     def forward(self, pic: Any) -> Tensor:
         if not hasattr(pic, "__array_interface__") or isinstance(pic, Tensor):
             raise TypeError(f"ToTensor takes a PIL image or an array, not {type(pic).__name__}")
-        pixels = np.asarray(pic.convert("L") if getattr(pic, "mode", "") == "1" else pic)
+        mode = getattr(pic, "mode", None)
+        pixels = np.asarray(pic.convert("L") if mode == "1" else pic)
+        if mode == "I;16":  # as in torchvision, so values from 32,768 up turn negative
+            pixels = pixels.astype(np.int16)
         if pixels.ndim not in (2, 3):
             raise ValueError(f"ToTensor needs the shape (H, W) or (H, W, C), not {pixels.shape}")
         return from_pixels(np.atleast_3d(pixels).transpose(2, 0, 1))
@@ -61,7 +64,10 @@ class Normalize(Module):
 
 
 def _per_channel(numbers: Any, images: Tensor) -> Tensor:
-    values = np.asarray(numbers, images._array.dtype).reshape(-1, 1, 1)
-    if len(values) not in (1, channels := images._array.shape[-3]):
+    values = np.asarray(numbers, images._array.dtype)
+    if values.ndim > 1 and values.shape[-2:] != (1, 1):  # a whole image, with a value per pixel
+        return Tensor._wrap(np.broadcast_to(values, images.shape))
+    values, channels = values.reshape(-1, 1, 1), images._array.shape[-3]
+    if len(values) not in (1, channels):
         raise RuntimeError(f"Normalize got {len(values)} values for {channels} channel(s)")
     return Tensor._wrap(values)
