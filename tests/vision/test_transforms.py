@@ -31,6 +31,10 @@ def test_normalize(inplace):
 def test_to_tensor_reads_16_bit_pictures():
     picture = Image.fromarray(np.array([[7, 30000]], np.uint16))
     assert_same(to_tensor(picture), tg.tensor([[[7, 30000]]], dtype=tg.int16))
+    bright = Image.fromarray(np.array([[40000]], np.uint16))
+    with pytest.raises(ValueError, match="int16 cannot hold"):
+        to_tensor(bright)
+    assert to_tensor(bright.convert("I")).item() == 40000
 
 
 def test_normalize_by_a_mean_image():
@@ -135,7 +139,8 @@ def test_a_resized_mask_is_true_wherever_a_true_pixel_reaches():
 
 def test_resize_leaves_an_image_of_the_right_size_alone():
     x = tg.ones(1, 4, 6)
-    assert T.Resize(4, Image.BICUBIC)(x) is x
+    resized = T.Resize(4, Image.BICUBIC)(x)
+    assert tg.equal(resized, x) and resized is not x
 
 
 def test_make_grid_stretches_the_top_of_the_range_as_torchvision_rounds_it():

@@ -44,8 +44,8 @@ def rehearsal(model: Module) -> Iterator[None]:
     with contextlib.ExitStack() as undo:
         undo.callback(set_rng_state, get_rng_state())
         for module in model.modules():
-            attributes = vars(module) | {"_names": copy.deepcopy(module._names)}
-            undo.callback(_restore, module, attributes)
+            names = {"_names": module._names, "_unsaved_buffers": module._unsaved_buffers}
+            undo.callback(_restore, module, vars(module) | copy.deepcopy(names))
             for tensor in vars(module).values():
                 if isinstance(tensor, Tensor):
                     saved = settle(tensor), tensor._node, tensor._base

@@ -46,8 +46,8 @@ class Resize(Module):
     def forward(self, img: Any) -> Any:
         old = size_of(img)
         new = self.size if len(self.size) == 2 else self._in_proportion(*old)
-        if list(old) == new:
-            return img
+        if list(old) == new:  # a copy, so that a later step may work in place
+            return img.clone() if isinstance(img, Tensor) else img.copy()
         if not isinstance(img, Tensor):
             mode = self.interpolation
             if mode == InterpolationMode.NEAREST_EXACT:  # which is what Pillow calls nearest

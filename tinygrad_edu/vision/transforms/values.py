@@ -29,7 +29,11 @@ class ToTensor(Module):
             raise TypeError(f"ToTensor takes a PIL image or an array, not {type(pic).__name__}")
         mode = getattr(pic, "mode", None)
         pixels = np.asarray(pic.convert("L") if mode == "1" else pic)
-        if mode == "I;16":  # as in torchvision, so values from 32,768 up turn negative
+        if mode == "I;16":  # int16, as in torchvision
+            if pixels.max(initial=0) >= 2**15:
+                raise ValueError(
+                    'this 16-bit picture has values that int16 cannot hold. Use .convert("I")'
+                )
             pixels = pixels.astype(np.int16)
         if pixels.ndim not in (2, 3):
             raise ValueError(f"ToTensor needs the shape (H, W) or (H, W, C), not {pixels.shape}")
