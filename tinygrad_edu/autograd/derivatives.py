@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..tensors.gradients import accumulate, differentiate
+from ..tensors.backward import accumulate, differentiate
 from ..tensors.tensor import Tensor
 
 Tensors: TypeAlias = Tensor | Iterable[Tensor]

@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-import math
 import weakref
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from ..core.arrays import Array, Value, constant, quiet
-from ..core.backward import Wrap, backpropagate
-from ..core.grad_mode import mode, set_grad_enabled
-from ..core.memory import note_write, tick
+from ..core.arrays import Array
 from ..core.mistakes import warn
 from ..core.node import Node
-from ..core.shares import fit
 from ..core.tracked import Tracked
+from .backward import accumulate
 from .layout import settle
 
 if TYPE_CHECKING:
@@ -136,13 +132,15 @@ class Differentiable(Tracked):
         self._array, self._base = new, None
 
     def _refit_leaf(self, new: Array) -> None:
+        """A node has one shape and dtype, so take a new one. Graphs on the old one will raise."""
         if (grad := self.grad) is not None:
             self._grad = grad._array.astype(new.dtype) if grad.shape == new.shape else None
         if (old := self._leaf) is not None:
             self._leaf = Node(None, new.shape, new.dtype)
             self._leaf.owner, self._leaf.hooks = old.owner, old.hooks
             old.hooks = {None: _refuse_outdated}
-            self._node = self._node and self._leaf
+            if self._node is not None:
+                self._node = self._leaf
 
     def detach(self) -> Tensor:
         """A tensor on the same memory, with no history. Gradients stop there."""
@@ -192,72 +190,6 @@ class Differentiable(Tracked):
 
 def _refuse_outdated(grad: Tensor) -> None:
     raise RuntimeError("a leaf changed its shape or dtype after the forward pass. Run that again")
-
-
-def differentiate(
-    starts: Iterable[tuple[Differentiable, Tensor | None]],
-    targets: Collection[Node] | None,
-    retain_graph: bool | None,
-    create_graph: bool,
-) -> dict[Node, Value]:
-    """Start a backward pass at each output, from the gradient given for it or else from 1."""
-    totals: dict[Node, Value] = {}
-    was_enabled, mode.enabled = mode.enabled, create_graph
-    try:
-        for output, gradient in starts:
-            node = output._tracked_node("backward")
-            g = _first_gradient(node, gradient, output._wrap if create_graph else None)
-            totals[node] = totals[node] + g if node in totals else g
-        retain = create_graph if retain_graph is None else retain_graph
-        return backpropagate(totals, targets, retain, create_graph, output._wrap)
-    finally:
-        mode.enabled = was_enabled
-
-
-def _first_gradient(node: Node, given: Tensor | None, wrap: Wrap | None) -> Value:
-    if given is None and not node.shape and not wrap:
-        return constant(1, node.dtype)[()]
-    if given is None:
-        if math.prod(node.shape) != 1:
-            raise RuntimeError(
-                f"backward needs a single number, but this tensor has shape {node.shape}. "
-                "Reduce it with .sum() or .mean(), or pass a gradient of that shape"
-            )
-        one = np.ones(node.shape, node.dtype)
-        return wrap(one) if wrap else one
-    if not isinstance(given, Tracked) or given.shape != node.shape:
-        raise RuntimeError(f"the gradient must be a tensor of the output's shape, {node.shape}")
-    return fit(given.clone() if wrap else given._array.copy(), node)
-
-
-def accumulate(
-    starts: Iterable[tuple[Differentiable, Tensor | None]],
-    retain_graph: bool | None,
-    create_graph: bool,
-    inputs: Tensor | Sequence[Tensor] | None,
-) -> None:
-    """Differentiate, and only then add to each `.grad`: a backward that fails changes none."""
-    targets = None
-    if inputs is not None:
-        tensors = [inputs] if isinstance(inputs, Tracked) else list(inputs)
-        for tensor in tensors:
-            tensor.retain_grad()
-        targets = {tensor._tracked_node("backward") for tensor in tensors}
-    found = differentiate(starts, targets, retain_graph, create_graph)
-    for node, g in found.items():
-        owner = node.owner and node.owner()
-        if owner is None or owner._node is None:  # freed or frozen since the forward pass
-            continue
-        if owner._grad is None:
-            owner._grad = g if node.shape or create_graph else np.asarray(g)  # NumPy gives a scalar
-        elif (old := owner.grad).requires_grad or create_graph or not old._array.flags.writeable:
-            with set_grad_enabled(create_graph):
-                owner._grad = old + g
-        else:
-            is_stale = owner._spent and old._array.any()
-            quiet().run(np.add, old._array, g, out=old._array)
-            note_write(old._array)
-            owner._spent = (owner._spent[0], tick()) if is_stale else None
 
 
 def clear_grads(tensors: Iterable[Tensor], set_to_none: bool) -> None:

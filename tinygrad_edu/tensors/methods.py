@@ -1,6 +1,16 @@
 """The functions that are also methods: `x.exp()` is `exp(x)`. Each is defined with its family."""
 
-from . import assembly, comparison, indexing, pointwise, products, reductions, sampling, views
+from . import (
+    assembly,
+    comparison,
+    indexing,
+    pointwise,
+    products,
+    reductions,
+    sampling,
+    sorting,
+    views,
+)
 
 
 class Methods:
@@ -93,9 +103,10 @@ class Methods:
     min = reductions.min
     any = reductions.any
     all = reductions.all
-    sort = reductions.sort
-    argsort = reductions.argsort
-    topk = reductions.topk
+
+    sort = sorting.sort
+    argsort = sorting.argsort
+    topk = sorting.topk
 
     reshape = views.reshape
     view = views.view

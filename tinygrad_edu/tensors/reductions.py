@@ -1,29 +1,28 @@
-"""Functions that combine, rank or accumulate elements along dimensions."""
+"""Functions that combine or accumulate elements along dimensions."""
 
 from __future__ import annotations
 
 import builtins
 import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .. import ops
 from ..core import dtypes
-from ..core.arrays import Array, Axes, Shape, Value
+from ..core.arrays import Array, Axes, Value
 from ..core.tracked import Tracked
 from .dims import Dims, OutOfRangeError, axes_of, axis_of, numpy_names
-from .indexing import along
 from .operands import array_of, cast, floating, require_float
 from .pointwise import maximum, minimum
+from .sorting import ValuesAndIndices as ValuesAndIndices  # saved files look for these four here
+from .sorting import argsort as argsort
+from .sorting import picked
+from .sorting import sort as sort
+from .sorting import topk as topk
 
 if TYPE_CHECKING:
     from .tensor import Tensor
-
-
-class ValuesAndIndices(NamedTuple):
-    values: Tensor
-    indices: Tensor
 
 
 def _widened(input: Tensor, dtype: dtypes.dtype | None) -> Tensor:
@@ -36,10 +35,6 @@ def _widened(input: Tensor, dtype: dtypes.dtype | None) -> Tensor:
 
 def _as_float(input: Tensor, dtype: dtypes.dtype | None, name: str) -> Tensor:
     return require_float(input if dtype is None else cast(input, dtypes.to_numpy(dtype)), name)
-
-
-def _reduced_shape(shape: Shape, axes: Axes, keepdim: bool) -> Shape:
-    return tuple(1 if a in axes else n for a, n in enumerate(shape) if keepdim or a not in axes)
 
 
 @numpy_names
@@ -72,9 +67,13 @@ def prod(
 ) -> Tensor:
     """The product of all elements, or along `dim`."""
     x = _widened(input, dtype)
-    result = ops.prod(x.reshape(-1) if dim is None or not x.ndim else x.movedim(dim, -1))
-    shape = _reduced_shape(x._array.shape, axes_of(dim, x._array), keepdim)
-    return (ops.reshape(result, shape) if keepdim else result).contiguous()
+    rows = x.reshape(-1) if dim is None or not x.ndim else x.movedim(dim, -1)
+    axes = axes_of(dim, x._array)
+    result = ops.prod(rows)
+    if keepdim:
+        shape = tuple(1 if axis in axes else size for axis, size in enumerate(x.shape))
+        result = ops.reshape(result, shape)
+    return result.contiguous()
 
 
 def _deviations(
@@ -136,8 +135,9 @@ def norm(
     if isinstance(p, str):
         raise NotImplementedError(f'norm supports a number or "fro" for p, not {p!r}')
     if math.isinf(p):
-        return (amax if p > 0 else amin)(x.abs(), axes, keepdim)
-    if p == 0:
+        extreme = amax if p > 0 else amin
+        return extreme(x.abs(), axes, keepdim)
+    if p == 0:  # counts the elements that are not 0
         return ops.sum(x.sign().abs() + x.isnan(), axes, keepdim)
     return ops.norm(x, p, axes, keepdim)
 
@@ -222,16 +222,6 @@ def argmin(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tens
     return _position(np.ndarray.argmin, input, dim, keepdim)
 
 
-def _picked(input: Tensor, dim: int, indices: Array, keepdim: bool = True) -> ValuesAndIndices:
-    if not input.ndim:
-        return ValuesAndIndices(input.clone(), input._wrap_indices(indices.reshape(())))
-    axis = axis_of(dim, input.ndim)
-    key = along(indices, axis)
-    if not keepdim:
-        key, indices = tuple(part.squeeze(axis) for part in key), indices.squeeze(axis)
-    return ValuesAndIndices(ops.index(input, key), input._wrap_indices(indices))
-
-
 @numpy_names
 def max(input: Tensor, dim: int | Tensor | None = None, keepdim: bool = False) -> Any:
     """The largest element. With `dim`: the values and their indices. With a tensor: `maximum`."""
@@ -239,7 +229,7 @@ def max(input: Tensor, dim: int | Tensor | None = None, keepdim: bool = False) -
         return maximum(input, dim)
     if dim is None:
         return amax(input)
-    return _picked(input, dim, argmax(input, dim, True)._array, keepdim)
+    return picked(input, dim, argmax(input, dim, True)._array, keepdim)
 
 
 @numpy_names
@@ -249,7 +239,7 @@ def min(input: Tensor, dim: int | Tensor | None = None, keepdim: bool = False) -
         return minimum(input, dim)
     if dim is None:
         return amin(input)
-    return _picked(input, dim, argmin(input, dim, True)._array, keepdim)
+    return picked(input, dim, argmin(input, dim, True)._array, keepdim)
 
 
 def _logical(combine: np.ufunc, input: Tensor, dim: Dims, keepdim: bool) -> Tensor:
@@ -269,51 +259,3 @@ def any(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
 def all(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
     """Whether every element is nonzero."""
     return _logical(np.logical_and, input, dim, keepdim)
-
-
-def _order(array: Array, axis: int, descending: bool) -> Value:
-    """The indices that sort the array. Equal elements keep their order, and NaN is the largest."""
-    if descending:
-        return array.shape[axis] - 1 - np.flip(_order(np.flip(array, axis), axis, False), axis)
-    # The unstable sort is many times faster, and only a row with ties needs the stable one.
-    rows = array.swapaxes(axis, -1)
-    order, ranked = rows.argsort(), np.sort(rows)
-    tied = ~(ranked[..., :-1] < ranked[..., 1:]).all(-1)
-    order[tied] = rows[tied].argsort(kind="stable")
-    return order.swapaxes(axis, -1)
-
-
-@numpy_names
-def sort(
-    input: Tensor, dim: int = -1, descending: bool = False, *, stable: bool = False
-) -> ValuesAndIndices:
-    """The elements in order along `dim`, and where each came from. It is always stable."""
-    array = np.atleast_1d(array_of(input))
-    return _picked(input, dim, _order(array, axis_of(dim, array.ndim), descending))
-
-
-@numpy_names
-def argsort(
-    input: Tensor, dim: int = -1, descending: bool = False, *, stable: bool = False
-) -> Tensor:
-    """The indices that `sort` gives."""
-    return sort(input.detach(), dim, descending).indices
-
-
-@numpy_names
-def topk(
-    input: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True
-) -> ValuesAndIndices:
-    """The k largest elements along `dim`, in order, and their indices."""
-    array = np.atleast_1d(array_of(input))
-    axis = axis_of(dim, array.ndim)
-    size = array.shape[axis]
-    if not (0 if input.ndim else 1) <= k <= size:
-        raise RuntimeError(f"topk cannot take {k} of the {size} elements along dimension {dim}")
-    first = size - k if largest else 0
-    split = (
-        array.argpartition(first if largest else k - 1, axis) if k else np.zeros_like(array, int)
-    )
-    best = np.sort(split.take(np.arange(first, first + k), axis), axis)
-    order = _order(np.take_along_axis(array, best, axis), axis, largest)
-    return _picked(input, dim, np.take_along_axis(best, order, axis))

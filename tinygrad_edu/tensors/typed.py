@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from ..core import dtypes
-from .tensor import TYPE_NAMES, Tensor
+from .casts import TYPE_NAMES
+from .tensor import Tensor
 
 
 def _of_kind(dtype: dtypes.dtype | None, kinds: str, need: str) -> dtypes.NumpyType:
