@@ -1,5 +1,7 @@
 """Writes and views. Each program starts from x = [1, 2, 3] and h = x · 1, and computes y."""
 
+import tracemalloc
+
 import pytest
 from reference import import_torch
 
@@ -74,3 +76,20 @@ def test_pytorch_gives_the_same(program, expected):
 def test_a_write_that_cannot_be_followed_is_refused(program, message):
     with pytest.raises(RuntimeError, match=message):
         gradient(tg, program)
+
+
+def test_filling_a_view_step_by_step_takes_memory_in_proportion_to_the_steps():
+    def peak(steps):
+        x = tg.ones(8, 16, requires_grad=True)
+        tracemalloc.start()
+        try:
+            states = tg.zeros(8, steps, 16).transpose(0, 1)
+            for t in range(1, steps):
+                states[t] = states[t - 1] + x
+            states[-1].sum().backward()
+            assert (x.grad == steps - 1).all()
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    assert peak(120) < 6 * peak(30)

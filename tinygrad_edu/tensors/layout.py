@@ -5,12 +5,17 @@ Convolution and pooling return that layout and mark it as packed, and pointwise 
 before a packed tensor first shares its memory, it moves to row-major order, as PyTorch has it.
 """
 
+import weakref
+
 import numpy as np
 
 from ..core.arrays import Array, memory_order
 from ..core.memory import owner
 from ..core.tracked import Tracked
 from ..ops import Key
+
+# The results of `all_places` that some graph still holds, by the view's geometry.
+_places_in_use: weakref.WeakValueDictionary[object, Array] = weakref.WeakValueDictionary()
 
 
 def has_users_channels_last(images: Tracked) -> bool:
@@ -47,3 +52,14 @@ def places(view: Array, base: Array, key: Key = (...,)) -> Key:
         if base.shape[axis] > 1 and base.strides[axis]:
             indices[axis], offsets = np.divmod(offsets, base.strides[axis])
     return tuple(np.asarray(index) for index in indices)
+
+
+def all_places(view: Array, base: Array) -> Key:
+    """`places` of a whole view. A loop that writes and reads a view in turn asks at every step,
+    and its graph keeps every answer, so they share one array."""
+    start = view.ctypes.data - base.ctypes.data
+    geometry = (start, view.shape, view.strides, base.shape, base.strides)
+    indices = _places_in_use.get(geometry)
+    if indices is None:
+        indices = _places_in_use[geometry] = np.array(places(view, base))
+    return tuple(indices[axis, ...] for axis in range(base.ndim))

@@ -19,7 +19,7 @@ from ..core.grad_mode import enable_grad, mode
 from ..core.memory import note_write, owner, written_since
 from ..core.node import Node
 from ..core.op import Op
-from .layout import is_reshape, places, settle
+from .layout import all_places, is_reshape, places, settle
 from .operands import array_of, cast
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def history(tensor: Tensor) -> Node | None:
             if is_reshape(tensor._array, base._array):
                 fresh = ops.reshape(base, tensor._array.shape)
             elif base.ndim:
-                fresh = ops.index(base, places(tensor._array, base._array))
+                fresh = ops.index(base, all_places(tensor._array, base._array))
             else:
                 fresh = ops.expand(base, tensor._array.shape)
         set_history(tensor, fresh._node)
