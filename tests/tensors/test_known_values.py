@@ -1,6 +1,7 @@
 """Values worked out by hand, or recorded from PyTorch 2.13. These tests need no PyTorch."""
 
 import math
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -132,3 +133,15 @@ def test_long_sums_keep_their_digits():
 def test_errors_name_the_cause(source, error, words):
     with pytest.raises(error, match=words):
         eval(source, dict(tg=tg, x=tg.ones(2, 3)))
+
+
+def test_dividing_pixels_makes_no_float_copy_of_them():
+    pixels = tg.full((1000, 1000), 51, dtype=tg.uint8)
+    tracemalloc.start()
+    try:
+        scaled = pixels / 255
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert scaled.dtype is tg.float32 and (scaled == 0.2).all()
+    assert peak < 1.5 * scaled.numel() * scaled.element_size()

@@ -57,24 +57,35 @@ def gradcheck(
             raise ValueError(f"input {i} is expanded or read-only. Check a clone() of it")
 
     with enable_grad():
-        outputs = _float_outputs(func, args)
-        by_backward = [jacobian_blocks(y, list(tracked.values())) for y in outputs]
-        for column, (i, x) in enumerate(tracked.items()):
-            for at in np.ndindex(x.shape):
-                slopes = _differences(func, args, x.numpy(force=True), at, eps)
-                for j, expected in enumerate(slopes):
-                    got = by_backward[j][column].numpy()[(..., *at)]
-                    wrong = np.argwhere(~np.isclose(got, expected, rtol, atol))
-                    if len(wrong) and raise_exception:
-                        where = tuple(wrong[0].tolist())
-                        raise GradcheckError(
-                            f"the derivative of output {j} at index {where} with respect to input "
-                            f"{i} at index {at} is {got[where]:.9g} by backward, but "
-                            f"{expected[where]:.9g} by central differences"
-                        )
-                    if len(wrong):
-                        return False
-    return True
+        mismatch = _first_mismatch(func, args, tracked, eps, atol, rtol)
+    if mismatch and raise_exception:
+        raise GradcheckError(mismatch)
+    return mismatch is None
+
+
+def _first_mismatch(
+    func: Callable[..., Any],
+    args: Sequence[Any],
+    tracked: dict[int, Tensor],
+    eps: float,
+    atol: float,
+    rtol: float,
+) -> str | None:
+    by_backward = [jacobian_blocks(y, list(tracked.values())) for y in _float_outputs(func, args)]
+    for column, (i, x) in enumerate(tracked.items()):
+        for at in np.ndindex(x.shape):
+            slopes = _differences(func, args, x.numpy(force=True), at, eps)
+            for j, expected in enumerate(slopes):
+                got = by_backward[j][column].numpy()[(..., *at)]
+                wrong = np.argwhere(~np.isclose(got, expected, rtol, atol))
+                if len(wrong):
+                    where = tuple(wrong[0].tolist())
+                    return (
+                        f"the derivative of output {j} at index {where} with respect to input "
+                        f"{i} at index {at} is {got[where]:.9g} by backward, but "
+                        f"{expected[where]:.9g} by central differences"
+                    )
+    return None
 
 
 @np.errstate(all="ignore")

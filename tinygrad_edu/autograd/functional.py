@@ -20,7 +20,9 @@ def jacobian_blocks(
     for i in range(output.numel()):
         pick = output.new_zeros(output.shape)
         pick.view(-1)[i] = 1
-        row = grad(output, inputs, pick, True, create_graph, allow_unused=True)
+        row = grad(
+            output, inputs, pick, retain_graph=True, create_graph=create_graph, allow_unused=True
+        )
         rows.append([zeros_like(x) if g is None else g for g, x in zip(row, inputs, strict=True)])
     return tuple(
         stack([row[i] for row in rows]).reshape(output.shape + x.shape)

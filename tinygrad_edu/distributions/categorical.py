@@ -50,11 +50,9 @@ class Categorical:
     def log_prob(self, value: Tensor) -> Tensor:
         """The logarithm of each given class's probability."""
         classes = as_tensor(value).long()
-        if (
-            self._validates
-            and ((classes != value) | (classes < 0) | (classes >= self.probs.size(-1))).any()
-        ):
-            raise ValueError(f"log_prob needs whole numbers from 0 to {self.probs.size(-1) - 1}")
+        count = self.probs.size(-1)
+        if self._validates and ((classes != value) | (classes < 0) | (classes >= count)).any():
+            raise ValueError(f"log_prob needs whole numbers from 0 to {count - 1}")
         classes = classes + classes.new_zeros(self.batch_shape)  # broadcast
         logits = self.logits.expand(*classes.shape, -1)
         return logits.gather(-1, classes.unsqueeze(-1)).squeeze(-1)

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .. import ops
+from ..core.arrays import Array
 from ..core.tracked import Tracked
 from .dims import Sizes, axes_of, axis_of, numpy_names, shape_of
 from .indexing import as_indices
-from .operands import array_of, promote
+from .operands import array_of, listed, promote
 
 if TYPE_CHECKING:
     from .tensor import Tensor
@@ -58,12 +59,12 @@ def stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
 def hstack(tensors: Sequence[Tensor]) -> Tensor:
     """Join tensors side by side: vectors end to end, and others along dimension 1."""
     parts = [x if x.ndim else x[None] for x in _parts(tensors, "hstack")]
-    return cat(parts, min(parts[0].ndim - 1, 1))
+    return cat(parts, 0 if parts[0].ndim == 1 else 1)
 
 
 def vstack(tensors: Sequence[Tensor]) -> Tensor:
     """Join tensors one above the other. A vector counts as a row."""
-    return cat([x[(None,) * (2 - x.ndim)] for x in _parts(tensors, "vstack")])
+    return cat([x if x.ndim > 1 else x.reshape(1, x.numel()) for x in _parts(tensors, "vstack")])
 
 
 def repeat(input: Tensor, *repeats: Sizes) -> Tensor:
@@ -73,10 +74,15 @@ def repeat(input: Tensor, *repeats: Sizes) -> Tensor:
         raise RuntimeError(
             f"repeat needs a count of 0 or more for each dimension of {input.shape}, not {counts}"
         )
-    pairs = list(zip(counts, (1,) * (len(counts) - input.ndim) + input.shape, strict=True))
-    spaced = input.reshape([n for _, size in pairs for n in (1, size)])
-    tiles = ops.copy(spaced.expand([n for pair in pairs for n in pair]), input._array.dtype, "C")
-    return ops.reshape(tiles, tuple(count * size for count, size in pairs))
+    sizes = (1,) * (len(counts) - input.ndim) + input.shape
+    # Put a dimension of 1 before each one, stretch it to the count, and merge the two.
+    spaced, stretched, merged = [], [], []
+    for count, size in zip(counts, sizes, strict=True):
+        spaced += [1, size]
+        stretched += [count, size]
+        merged.append(count * size)
+    tiles = ops.copy(input.reshape(spaced).expand(stretched), input._array.dtype, "C")
+    return ops.reshape(tiles, tuple(merged))
 
 
 def tile(input: Tensor, *dims: Sizes) -> Tensor:
@@ -118,21 +124,22 @@ def roll(input: Tensor, shifts: Sizes, dims: Sizes | None = None) -> Tensor:
     return input
 
 
-def _triangle(input: Tensor, diagonal: int, lower: bool) -> Tensor:
+def _on_or_below(input: Tensor, diagonal: int) -> Array:
     if array_of(input).ndim < 2:
         raise RuntimeError(f"tril and triu need a matrix or a batch of them, not {input.shape}")
-    below = np.tri(input.size(-2), input.size(-1), diagonal if lower else diagonal - 1, bool)
-    return input.masked_fill(input._wrap(~below if lower else below), 0)
+    return np.tri(input.size(-2), input.size(-1), diagonal, bool)
 
 
 def tril(input: Tensor, diagonal: int = 0) -> Tensor:
     """The lower triangle of each matrix, with zeros above it."""
-    return _triangle(input, diagonal, lower=True)
+    below = _on_or_below(input, diagonal)
+    return input.masked_fill(input._wrap(~below), 0)
 
 
 def triu(input: Tensor, diagonal: int = 0) -> Tensor:
     """The upper triangle of each matrix, with zeros below it."""
-    return _triangle(input, diagonal, lower=False)
+    below = _on_or_below(input, diagonal - 1)
+    return input.masked_fill(input._wrap(below), 0)
 
 
 def diag(input: Tensor, diagonal: int = 0) -> Tensor:
@@ -158,12 +165,15 @@ def meshgrid(
     *tensors: Tensor | Sequence[Tensor], indexing: str | None = None
 ) -> tuple[Tensor, ...]:
     """Each vector spread over the grid that they span. "xy" swaps the first two dimensions."""
-    vectors = [x for group in tensors for x in (group if isinstance(group, Sequence) else [group])]
+    vectors = listed(tensors)
     if indexing not in (None, "ij", "xy") or any(x.ndim > 1 for x in vectors):
         raise RuntimeError('meshgrid takes vectors, and "ij" or "xy" for indexing')
     shape = [x.numel() for x in vectors]
-    grids = [
-        x.reshape([n if axis == own else 1 for axis, n in enumerate(shape)]).expand(shape)
-        for own, x in enumerate(vectors)
-    ]
-    return tuple(x.transpose(0, 1) if indexing == "xy" and x.ndim > 1 else x for x in grids)
+    grids = []
+    for axis, vector in enumerate(vectors):
+        along_axis = [1] * len(shape)
+        along_axis[axis] = shape[axis]
+        grids.append(vector.reshape(along_axis).expand(shape))
+    if indexing == "xy" and len(grids) > 1:
+        grids = [grid.transpose(0, 1) for grid in grids]
+    return tuple(grids)

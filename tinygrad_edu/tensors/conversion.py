@@ -21,7 +21,9 @@ def to_array(data: Any, kind: NumpyType | None) -> Array:
         return np.array(settle(data), kind, order=layout_of(data._array))
     if hasattr(data, "__array__"):
         array = np.asarray(data)
-        return supported(np.array(array, kind, order="C") if array.dtype.kind in "biuf" else array)
+        if array.dtype.kind in "biuf":  # numbers. Anything else is for `supported` to refuse
+            array = np.array(array, kind, order="C")
+        return supported(array)
     found: set[NumpyType] = set()
     plain = _unwrap(data, found)
     if kind is None:
@@ -38,8 +40,9 @@ def to_array(data: Any, kind: NumpyType | None) -> Array:
 def _unwrap(data: Any, found: set[NumpyType]) -> Any:
     """`data` with each tensor as an array. Adds the type of every number to `found`."""
     if isinstance(data, Sequence) and not isinstance(data, (str, bytes)):
-        if set(map(type, data)) <= {float, int, bool}:  # the usual row, without a call per number
-            found.update(dtypes.number_type(kind()) for kind in set(map(type, data)))
+        types = set(map(type, data))
+        if types <= {float, int, bool}:  # the usual row, without a call per number
+            found.update(dtypes.number_type(python_type(0)) for python_type in types)
             return data
         return [_unwrap(item, found) for item in data]
     if isinstance(data, Tracked):  # in a list, a one-element tensor counts as a number

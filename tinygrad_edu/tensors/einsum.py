@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from .. import ops
-from .operands import array_of, promote
+from .operands import array_of, listed, promote
 
 if TYPE_CHECKING:
     from .tensor import Tensor
@@ -26,7 +26,7 @@ def einsum(equation: str, *operands: Tensor | Sequence[Tensor]) -> Tensor:
     >>> tg.einsum("ij,j->i", tg.eye(2), tg.tensor([3.0, 4.0]))
     tensor([3., 4.])
     """
-    tensors = [x for group in operands for x in (group if isinstance(group, Sequence) else [group])]
+    tensors = listed(operands)
     inputs, output = _parse(equation, tensors)
     sizes: dict[str, int] = {}
     for x, labels in zip(tensors, inputs, strict=True):
@@ -42,8 +42,9 @@ def einsum(equation: str, *operands: Tensor | Sequence[Tensor]) -> Tensor:
         for x, labels in zip(promote(*tensors), inputs, strict=True)
     ]
     result = terms[0]
-    for i, term in enumerate(terms[1:], 2):
-        result = _contract(result, term, output + "".join(inputs[i:]), sizes)
+    for i in range(1, len(terms)):
+        needed_later = output + "".join(inputs[i + 1 :])
+        result = _contract(result, terms[i], needed_later, sizes)
     out = _arranged(result, output)
     return out.contiguous() if len(terms) > 1 else out  # one operand may give a view
 
@@ -58,13 +59,19 @@ def _parse(equation: str, tensors: list[Tensor]) -> tuple[list[str], str]:
         unnamed = array_of(x).ndim - len(labels.replace("...", ""))
         if unnamed < 0 or (unnamed and "..." not in labels):
             raise RuntimeError(f"einsum got the labels {labels!r} for a tensor of {x.shape}")
-        inputs[i], most = labels.replace("...", _UNNAMED[:unnamed][::-1]), max(most, unnamed)
-    if not arrow:
+        inputs[i] = _spelled_out(labels, unnamed)
+        most = max(most, unnamed)
+    if not arrow:  # the output is then every label that is used once, in alphabetical order
         output = "..." + "".join(sorted(c for c in left if c.isalpha() and left.count(c) == 1))
-    output = output.replace("...", _UNNAMED[:most][::-1])
+    output = _spelled_out(output, most)
     if len(set(output)) < len(output) or not set(output) <= set("".join(inputs)):
         raise RuntimeError(f"in {equation!r}, each output label must be an input's, and used once")
     return inputs, output
+
+
+def _spelled_out(labels: str, count: int) -> str:
+    """With `count` labels for the "...". They run backwards, as broadcasting aligns the ends."""
+    return labels.replace("...", _UNNAMED[:count][::-1])
 
 
 def _diagonal(x: Tensor, labels: str) -> Term:
@@ -85,10 +92,12 @@ def _arranged(term: Term, order: str) -> Tensor:
 
 
 def _contract(a: Term, b: Term, needed: str, sizes: dict[str, int]) -> Term:
-    batch = "".join(c for c in a[1] if c in b[1] and c in needed)
-    inner = "".join(c for c in a[1] if c in b[1] and c not in needed)
-    rows = "".join(c for c in a[1] if c not in b[1] and c in needed)
-    columns = "".join(c for c in b[1] if c not in a[1] and c in needed)
+    """One batched matrix product, which sums over the labels that are not `needed` later."""
+    (_, left), (_, right) = a, b
+    batch = "".join(c for c in left if c in right and c in needed)
+    inner = "".join(c for c in left if c in right and c not in needed)
+    rows = "".join(c for c in left if c not in right and c in needed)
+    columns = "".join(c for c in right if c not in left and c in needed)
 
     def matrices(term: Term, *groups: str) -> Tensor:
         shape = [math.prod(sizes[label] for label in group) for group in groups]

@@ -120,7 +120,9 @@ def arange(
     start: float = 0, end: float | None = None, step: float = 1, **options: Unpack[Options]
 ) -> Tensor:
     """From `start` up to, but without, `end`. With one number, from 0 up to it."""
-    start, stop, step = map(_number, (0, start, step) if end is None else (start, end, step))
+    if end is None:
+        start, end = 0, start
+    start, stop, step = map(_number, (start, end, step))
     if step == 0 or not 0 <= (stop - start) / step < math.inf:
         raise RuntimeError(f"arange cannot get from {start} to {stop} in steps of {step}")
     kind = _kind(options, dtypes.number_type(start + stop + step))
@@ -185,8 +187,9 @@ def randint(
     given = [argument for argument in (low, high, size) if argument is not None]
     if len(given) < 2 or not isinstance(given[-1], (tuple, list)):
         raise TypeError("randint needs a tuple for its size, as in randint(0, 10, (3,))")
-    shape, kind = _shape(given[-1:]), _kind(options, dtypes.int64.numpy)
-    return _made(integers(math.prod(shape), given[:-1], kind, generator).reshape(shape), options)
+    *limits, size = given
+    shape, kind = _shape([size]), _kind(options, dtypes.int64.numpy)
+    return _made(integers(math.prod(shape), limits, kind, generator).reshape(shape), options)
 
 
 def randperm(n: int, *, generator: Generator | None = None, **options: Unpack[Options]) -> Tensor:
@@ -210,7 +213,8 @@ def normal(
     if size is None:
         if not tensors:
             raise TypeError("normal needs a size, unless mean or std is a tensor")
-        size, options = sum(x.detach() for x in tensors).shape, _like(tensors[0], options)  # type: ignore[union-attr]
+        size = (tensors[0].detach() + tensors[-1].detach()).shape  # broadcast, if there are two
+        options = _like(tensors[0], options)
     if not (as_tensor(std) >= 0).all():
         raise RuntimeError("normal needs a std that is not negative")
     noise = randn(size, generator=generator, dtype=options.get("dtype"))

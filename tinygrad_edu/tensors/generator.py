@@ -53,18 +53,20 @@ class Generator:
         from .tensor import Tensor
 
         twister: Any = self._twister.get_state()
-        words, used, spare = twister[1], twister[2], self._spare
-        fields = (self._seed, 625 - used, 1, used, words, spare or 0, spare is not None)
+        _, words, used, *_ = twister
         state = np.zeros(1, _STATE)
-        for name, value in zip(_STATE.names or (), fields, strict=True):
-            state[name] = value
+        state["seed"], state["seeded"] = self._seed, 1
+        state["words"], state["next"], state["left"] = words, used, 625 - used
+        if self._spare is not None:
+            state["spare"], state["has_spare"] = self._spare, 1
         return Tensor._wrap(state.view(np.uint8))
 
     def set_state(self, new_state: Tensor) -> Self:
         raw = np.ascontiguousarray(new_state)
         fits = raw.dtype == np.uint8 and raw.shape == (_STATE.itemsize,)
-        if not fits or not 1 <= (state := raw.view(_STATE)[0])["left"] <= 625:
+        if not fits or not 1 <= raw.view(_STATE)[0]["left"] <= 625:
             raise RuntimeError("this is not a state that get_state or get_rng_state returned")
+        state = raw.view(_STATE)[0]
         words = state["words"].astype(np.uint32)
         self._twister.set_state(("MT19937", words, 625 - int(state["left"]), 0, 0.0))
         self._seed = int(state["seed"])

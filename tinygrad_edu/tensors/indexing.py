@@ -86,15 +86,21 @@ def _arrays_as_in_pytorch(input: Tensor, key: ops.Key) -> tuple[Tensor, ops.Key]
         key = tuple(part for part in key if part is not ...)
     if not any(type(part) is int for part in key):
         return input, key
-    first: list[Any] = []
+    integers: list[Any] = []  # the key with `:` for all else
     for part in key:
-        first += [part] if type(part) is int or part is ... else [ALL] * _dimensions_used(part)
-    return get(input, tuple(first)), tuple(part for part in key if type(part) is not int)
+        if type(part) is int or part is ...:
+            integers.append(part)
+        else:
+            integers += [ALL] * _dimensions_used(part)
+    the_rest = tuple(part for part in key if type(part) is not int)
+    return get(input, tuple(integers)), the_rest
 
 
 def get(input: Tensor, key: Any) -> Tensor:
     """input[key]: a view, unless the key holds a list, a mask or a tensor of indices."""
-    key, has_array = ((key, ...), False) if type(key) is int else _parse(key)
+    if type(key) is int:  # the usual case, which needs no parsing
+        return view_by(ops.index, input, (key, ...))
+    key, has_array = _parse(key)
     if not has_array:
         return view_by(ops.index, input, key)
     return ops.index(*_arrays_as_in_pytorch(input, key)).contiguous()

@@ -39,6 +39,7 @@ def view_by(op: Op, source: Tensor, argument: object) -> Tensor:
 
 
 def history(tensor: Tensor) -> Node | None:
+    """The tensor's node. A view whose base was written to first takes a new one from there."""
     base = tensor._base
     if base is not None and base._node is not tensor._base_node and _is_outdated(tensor):
         _check_shared(tensor, base)
@@ -134,15 +135,14 @@ def update(target: Tensor, result: Tensor) -> Tensor:
             f"a result of shape {result._array.shape} does not fit in place in a tensor of shape "
             f"{array.shape}. Write `x = x + y` for `x += y`"
         )
+    _save_copies(result._node, array)
     if result._array.dtype != array.dtype:
         if dtypes.category(result._array.dtype) > dtypes.category(array.dtype):
             raise RuntimeError(
                 f"a result of {result.dtype} does not fit in place in a tensor of {target.dtype}. "
                 "Convert the tensor first, as with .float(), or write `x = x / y` for `x /= y`"
             )
-        _save_copies(result._node, array)
         result = cast(result, array.dtype)
-    _save_copies(result._node, array)
     array[...] = result._array
     return _finish(target, result)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -20,6 +21,7 @@ OPERAND_TYPES: Any = (Tracked, float, int, np.ndarray, np.number, np.bool_)
 
 
 def array_of(input: Tensor) -> Array:
+    """The tensor's array. Also called just for its error, to check that `input` is a tensor."""
     try:
         return input._array
     except AttributeError:
@@ -28,6 +30,14 @@ def array_of(input: Tensor) -> Array:
             "A recurrent layer returns (output, state)" if is_pair else "Make one with tensor(...)"
         )
         raise TypeError(f"expected a Tensor, not {type(input).__name__}. {fix}") from None
+
+
+def listed(arguments: Iterable[Tensor | Sequence[Tensor]]) -> list[Tensor]:
+    """Tensors given as `f(a, b)` or as `f([a, b])`."""
+    tensors: list[Tensor] = []
+    for argument in arguments:
+        tensors += argument if isinstance(argument, Sequence) else [argument]
+    return tensors
 
 
 def supported(array: Array) -> Array:

@@ -42,20 +42,26 @@ def mul(input: Operand, other: Operand) -> Tensor:
 
 def div(input: Operand, other: Operand, *, rounding_mode: str | None = None) -> Tensor:
     """input / other, as a float unless `rounding_mode` is "floor" or "trunc"."""
-    if rounding_mode is None:
-        if type(other) is int and isinstance(input, Tracked) and input._array.itemsize == 1:
-            # As in `pixels / 255`. NumPy converts bytes as it goes, which spares a large copy.
-            return ops.div(input, np.array(other, dtypes.to_numpy(None)))
-        a, b = pair(input, other)
-        if not _holds_floats(a):
-            a, b = promote(input, other, floats=True)
-        return ops.div(a, b)
+    if rounding_mode is not None:
+        return _rounded_quotient(input, other, rounding_mode)
+    bytes_by_int = type(other) is int and isinstance(input, Tracked) and input._array.itemsize == 1
+    if bytes_by_int:
+        # As in `pixels / 255`. Given a float divisor, NumPy converts each byte as it goes, which
+        # spares the float copy of all the pixels that `promote` would make.
+        return ops.div(input, np.array(other, dtypes.to_numpy(None)))
+    a, b = pair(input, other)
+    if not _holds_floats(a):
+        a, b = promote(input, other, floats=True)
+    return ops.div(a, b)
+
+
+def _rounded_quotient(input: Operand, other: Operand, rounding_mode: str) -> Tensor:
     a, b = _divisible(input, other)
     if rounding_mode == "floor":
         return ops.floor_divide(a, b)
-    if rounding_mode != "trunc":
-        raise ValueError(f'rounding_mode must be None, "floor" or "trunc", not {rounding_mode!r}')
-    return ops.trunc_divide(a, b)
+    if rounding_mode == "trunc":
+        return ops.trunc_divide(a, b)
+    raise ValueError(f'rounding_mode must be None, "floor" or "trunc", not {rounding_mode!r}')
 
 
 def _holds_floats(operand: Value) -> bool:
@@ -74,7 +80,7 @@ def _divisible(input: Operand, other: Operand) -> list[Tensor]:
 
 def floor_divide(input: Operand, other: Operand) -> Tensor:
     """input // other"""
-    return div(input, other, rounding_mode="floor")
+    return _rounded_quotient(input, other, "floor")
 
 
 def remainder(input: Operand, other: Operand) -> Tensor:
@@ -273,10 +279,15 @@ def clamp(input: Tensor, min: Operand | None = None, max: Operand | None = None)
     if min is None and max is None:
         raise RuntimeError("clamp needs min, max or both")
     x = promote(input, *[limit for limit in (min, max) if limit is not None])[0]
-    low, high = (-math.inf, math.inf) if _holds_floats(x) else (None, None)
-    return ops.clamp(
-        x, low if min is None else converted(min, x), high if max is None else converted(max, x)
-    )
+    low: Value = None
+    high: Value = None
+    if _holds_floats(x):
+        low, high = -math.inf, math.inf
+    if min is not None:
+        low = converted(min, x)
+    if max is not None:
+        high = converted(max, x)
+    return ops.clamp(x, low, high)
 
 
 @np.errstate(all="ignore")

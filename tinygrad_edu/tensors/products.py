@@ -24,17 +24,17 @@ def matmul(input: Tensor, other: Tensor) -> Tensor:
         raise RuntimeError(
             f"cannot multiply matrices of {input.dtype} and {other.dtype}. Convert with .float()"
         )
-    if not a.ndim or not b.ndim or a.shape[-1] != b.shape[-min(b.ndim, 2)]:
+    rows_axis = -2 if b.ndim > 1 else -1
+    if not a.ndim or not b.ndim or a.shape[-1] != b.shape[rows_axis]:
         raise RuntimeError(
             f"shapes {a.shape} and {b.shape} cannot be multiplied: the columns of the first must "
             "be as many as the rows of the second"
         )
     if a.ndim >= 2 and b.ndim >= 2 and (a.ndim == 2 or b.ndim > 2):
         return ops.matmul(input, other)
-    if b.ndim > 2:
-        return ops.reshape(
-            ops.matmul(ops.reshape(input, (1, a.size)), other), (*b.shape[:-2], b.shape[-1])
-        )
+    if b.ndim > 2:  # a vector meets a batch
+        row = ops.reshape(input, (1, a.size))
+        return ops.reshape(ops.matmul(row, other), (*b.shape[:-2], b.shape[-1]))
     # The whole batch meets one matrix, so it can be one product.
     rows = ops.reshape(input, (math.prod(a.shape[:-1]), a.shape[-1])) if a.ndim != 2 else input
     matrix = ops.reshape(other, (b.size, 1)) if b.ndim == 1 else other

@@ -74,10 +74,10 @@ def random_(
 
 def integers(count: int, limits: list[int], kind: NumpyType, generator: Generator | None) -> Array:
     """Flat random values, for the limits [high] or [low, high]."""
-    low, high = shape_of([0, *limits][-2:])
+    low, high = shape_of(limits if len(limits) == 2 else [0, *limits])
     if low >= high:
         raise RuntimeError(f"random integers need low < high, but got {low} and {high}")
-    if low < 0 or high > 128:
+    if low < 0 or high > 128:  # any narrower range fits even in int8
         to_array([low, high - 1], kind)  # raises if the range does not fit
     values = (generator or default_generator).integers(count, high - low) + low
     return values.astype(kind, copy=False)

@@ -21,8 +21,10 @@ if TYPE_CHECKING:
 def _resolved(shape: Shape, old: Shape) -> Shape:
     """`shape`, with a -1 worked out, so that it has as many elements as `old`."""
     size, new = math.prod(old), shape
-    if -1 in shape and (known := -math.prod(shape)) > 0 and shape.count(-1) == 1:
-        new = tuple([size // known if n == -1 else n for n in shape])
+    if shape.count(-1) == 1:
+        known = -math.prod(shape)  # the product of the other sizes
+        if known > 0:
+            new = tuple([size // known if n == -1 else n for n in shape])
     if math.prod(new) != size or (new and min(new) < 0):
         raise RuntimeError(
             f"shape {list(shape)} is invalid for an input of shape {old}, which has {size} elements"
@@ -127,9 +129,12 @@ def expand(input: Tensor, *sizes: Sizes, size: Sequence[int] | None = None) -> T
     """Broadcast to a larger shape without copying. -1 keeps a size."""
     old, asked = array_of(input).shape, shape_of(sizes, size)
     added = len(asked) - len(old)
-    pairs = list(zip(asked[added:], old, strict=True)) if added >= 0 else []
-    shape = (*asked[:added], *[was if new == -1 else new for new, was in pairs])
-    if added < 0 or min(shape, default=0) < 0 or any(w != 1 and n not in (-1, w) for n, w in pairs):
+    shape, fits = asked, added >= 0
+    if fits:
+        own = [was if new == -1 else new for new, was in zip(asked[added:], old, strict=True)]
+        shape = (*asked[:added], *own)
+        fits = all(was in (1, new) for new, was in zip(own, old, strict=True))
+    if not fits or min(shape, default=0) < 0:
         raise RuntimeError(f"cannot expand shape {old} to {asked}: only a size of 1 can change")
     if math.prod(shape) == input._array.size > 0:  # nothing repeats, so it stays writable
         return _reshaped(input, shape)
@@ -151,9 +156,10 @@ def split(tensor: Tensor, split_size_or_sections: Sizes, dim: int = 0) -> tuple[
     """Pieces along `dim`: of one size, where the last may be smaller, or of the sizes listed."""
     total, sizes = tensor.size(dim), split_size_or_sections
     if not isinstance(sizes, Sequence):
-        if sizes < 0 or sizes == 0 < total:
-            raise RuntimeError(f"split needs a size above 0, not {sizes}")
-        sizes = [min(sizes, total - start) for start in range(0, total, sizes or 1)] or [0]
+        size = sizes
+        if size < 0 or (size == 0 and total > 0):
+            raise RuntimeError(f"split needs a size above 0, not {size}")
+        sizes = [min(size, total - start) for start in range(0, total, size)] if total else [0]
     if sum(sizes) != total:
         raise RuntimeError(f"the sizes {list(sizes)} must add up to {total}, the size to split")
     starts = itertools.accumulate(sizes, initial=0)
@@ -165,7 +171,10 @@ def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
     """At most `chunks` pieces along `dim`, of equal size but for the last."""
     if chunks <= 0:
         raise RuntimeError(f"chunk needs at least 1 piece, not {chunks}")
-    return split(input, math.ceil(input.size(dim) / chunks) or [0] * chunks, dim)
+    total = input.size(dim)
+    if total == 0:
+        return split(input, [0] * chunks, dim)
+    return split(input, math.ceil(total / chunks), dim)
 
 
 @numpy_names
