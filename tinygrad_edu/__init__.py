@@ -151,7 +151,6 @@ from .tensors.reductions import (
     any,
     argmax,
     argmin,
-    argsort,
     count_nonzero,
     cumprod,
     cumsum,
@@ -163,13 +162,12 @@ from .tensors.reductions import (
     norm,
     prod,
     softmax,
-    sort,
     std,
     sum,
-    topk,
     var,
 )
 from .tensors.sampling import bernoulli, multinomial
+from .tensors.sorting import argsort, sort, topk
 from .tensors.tensor import Tensor
 from .tensors.typed import (
     BoolTensor,

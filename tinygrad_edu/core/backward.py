@@ -20,13 +20,12 @@ from .paths import leading_to
 from .rule import OUT, Rule
 from .shares import copy_of, fit, zeros_for
 from .tracked import Tracked
-from .tuning.late import Late, allowing_late_shares, ready
+from .tuning.late import Late, ready
 from .tuning.threads import finish_background
 
 Wrap: TypeAlias = Callable[..., Any]  # makes a Tensor of an array and a node
 
 
-@allowing_late_shares
 @np.errstate(all="ignore")
 def backpropagate(
     totals: dict[Node, Value],
@@ -72,33 +71,27 @@ def backpropagate(
                 node.edges = None  # frees what the rules saved, once this loop is done with it
             if create_graph:
                 saved = _with_history(node, rule, saved, wrap)
-            is_first = parent not in totals
+            if rule.edits:
+                if parent not in totals and parent.op is not None:
+                    heappush(queue, (-parent.time, parent))
+                _add_share_in_place(rule, g, saved, node, parent, totals, private)
+                continue
 
-            # The chain rule: this input's share of g.
-            if rule.edits is None:
-                share = rule.derivative(g, *saved)
-            else:
-                share = _share_in_place(rule, g, saved, node, parent, totals, private)
+            share = rule.derivative(g, *saved)  # the chain rule: this input's share of g
             if share is None:  # a user's Function may give none
                 continue
             if share.shape != parent.shape or share.dtype is not parent.dtype:
                 share = fit(share, parent)
 
-            # A value that was used twice gets the sum of both shares.
             if parent in totals:
-                if parent in private and not create_graph:
-                    totals[parent] += share
-                else:
-                    totals[parent] = totals[parent] + share
-                    private.add(parent)
-                continue
-            if rule.edits:
-                private.add(parent)
-            elif parent.op is None and (create_graph or share is g or share.base is not None):
-                share = copy_of(share)  # it will be a `.grad`, which owns its memory
-            totals[parent] = share
-            if is_first and parent.op is not None:
+                _add_share(share, parent, totals, private)
+            elif parent.op is not None:
+                totals[parent] = share
                 heappush(queue, (-parent.time, parent))
+            elif create_graph or share is g or share.base is not None:
+                totals[parent] = copy_of(share)  # it will be a `.grad`, which owns its memory
+            else:
+                totals[parent] = share
         if node.edges is None:
             node.inputs = ()
 
@@ -110,7 +103,16 @@ def backpropagate(
     return totals | retained if retained else totals
 
 
-def _share_in_place(
+def _add_share(share: Value, parent: Node, totals: dict[Node, Value], private: set[Node]) -> None:
+    """A value that was used twice gets the sum of both shares."""
+    if parent in private and not isinstance(share, Tracked):
+        totals[parent] += share
+    else:
+        totals[parent] = totals[parent] + share
+        private.add(parent)
+
+
+def _add_share_in_place(
     rule: Rule,
     g: Value,
     saved: Sequence[Value],
@@ -118,13 +120,21 @@ def _share_in_place(
     parent: Node,
     totals: dict[Node, Value],
     private: set[Node],
-) -> Value:
-    """Run a rule that edits g, or the parent's total. The result then takes that total's place."""
+) -> None:
+    """The same for a rule that edits g or the parent's total: see `Rule`."""
     if rule.edits == "g":
-        return rule.derivative(_editable(g, node in private), *saved)
-    if parent not in totals:
-        return rule.derivative(g, zeros_for(parent, g), *saved)
-    return rule.derivative(g, _editable(ready(totals.pop(parent)), parent in private), *saved)
+        share = rule.derivative(_editable(g, node in private), *saved)
+    elif parent in totals:
+        share = rule.derivative(g, _editable(ready(totals.pop(parent)), parent in private), *saved)
+    else:
+        share = rule.derivative(g, zeros_for(parent, g), *saved)
+    if share.shape != parent.shape or share.dtype is not parent.dtype:
+        share = fit(share, parent)
+    if parent in totals:
+        _add_share(share, parent, totals, private)
+    else:
+        totals[parent] = share
+        private.add(parent)
 
 
 def _editable(g: Value, is_private: bool) -> Value:

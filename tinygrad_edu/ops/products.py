@@ -19,10 +19,11 @@ def _product(a: Value, b: Value, late_from: float = math.inf) -> Value:
     it takes at least `late_from` multiplications."""
     if type(a) is not ndarray:
         return a @ b
-    if a.ndim == b.ndim == 2 and len(a) * b.size < TINY and len(b) <= LONG_DOT:
-        return a.dot(b)  # which starts sooner than @
-    if a.ndim != 2 and b.ndim == 2:  # one large product is faster than many small ones
-        return _product(_rows(a), b).reshape(*a.shape[:-1], b.shape[1])
+    if b.ndim == 2:
+        if a.ndim != 2:  # one large product is faster than many small ones
+            return _product(_rows(a), b).reshape(*a.shape[:-1], b.shape[1])
+        if len(a) * b.size < TINY and len(b) <= LONG_DOT:
+            return a.dot(b)  # which starts sooner than @
     if a.size * b.shape[-1] >= late_from:
         return late_product(a, b)
     return shared_product(a, b)

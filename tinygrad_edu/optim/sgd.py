@@ -42,13 +42,13 @@ class SGD(Optimizer):
         for p, g, state in work:
             if p.dtype is not kind:  # NumPy is quicker with numbers of the array's own dtype
                 kind = p.dtype
-                rate, kept = constant(lr, kind), constant(momentum, kind)
+                rate = constant(lr, kind)
             if not is_plain:
                 g = descent(p, g, group)
             if momentum:
                 damped = group["dampening"] and "momentum_buffer" in state  # not the first step
                 velocity = remembered(state, "momentum_buffer", p)
-                velocity *= kept
+                velocity *= constant(momentum, kind)
                 velocity += (1 - group["dampening"]) * g if damped else g
-                g = g + kept * velocity if group["nesterov"] else velocity
+                g = g + momentum * velocity if group["nesterov"] else velocity
             p -= rate * g

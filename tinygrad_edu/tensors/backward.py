@@ -18,6 +18,7 @@ from ..core.memory import note_write, tick
 from ..core.node import Node
 from ..core.shares import fit
 from ..core.tracked import Tracked
+from ..core.tuning.threads import finish_background
 
 if TYPE_CHECKING:
     from .gradients import Differentiable
@@ -69,8 +70,9 @@ def differentiate(
 ) -> dict[Node, Value]:
     """Start a backward pass at each output, from the gradient given for it or else from 1."""
     totals: dict[Node, Value] = {}
-    was_enabled, mode.enabled = mode.enabled, create_graph
+    before = mode.enabled, mode.is_in_backward
     try:
+        mode.enabled, mode.is_in_backward = create_graph, True
         for output, gradient in starts:
             node = output._tracked_node("backward")
             g = _first_gradient(node, gradient, output._wrap if create_graph else None)
@@ -78,7 +80,8 @@ def differentiate(
         retain = create_graph if retain_graph is None else retain_graph
         return backpropagate(totals, targets, retain, create_graph, output._wrap)
     finally:
-        mode.enabled = was_enabled
+        mode.enabled, mode.is_in_backward = before
+        finish_background()  # even after an error, no other core is left at work
 
 
 def _first_gradient(node: Node, given: Tensor | None, wrap: Wrap | None) -> Value:

@@ -6,26 +6,12 @@ work, which has only one core.
 
 from __future__ import annotations
 
-import functools
-import threading
-from collections.abc import Callable
-from typing import ParamSpec, TypeVar
-
 import numpy as np
 
 from ..arrays import Array, Value
+from ..grad_mode import mode
 from .products import multiply_part, parts_of_product, shared_product
-from .threads import finish_background, in_background
-
-P = ParamSpec("P")
-R = TypeVar("R")
-
-
-class _Walk(threading.local):
-    is_under_way = False
-
-
-_walk = _Walk()
+from .threads import in_background
 
 
 class Late:
@@ -50,7 +36,7 @@ class Late:
 
 def late_product(a: Array, b: Array) -> Value:
     """`a @ b`. It is `Late` only for the backward walk, which knows what to do with that."""
-    return Late(a, b) if _walk.is_under_way else shared_product(a, b)
+    return Late(a, b) if mode.is_in_backward else shared_product(a, b)
 
 
 def ready(share: Value) -> Value:
@@ -60,19 +46,3 @@ def ready(share: Value) -> Value:
     share.job.results()
     out = share.product
     return out if share.addend is None else np.add(out, share.addend, out)
-
-
-def allowing_late_shares(walk: Callable[P, R]) -> Callable[P, R]:
-    """No other core is still at work once `walk` has returned or failed."""
-
-    @functools.wraps(walk)
-    def run(*args: P.args, **kwargs: P.kwargs) -> R:
-        is_nested = _walk.is_under_way
-        try:
-            _walk.is_under_way = True
-            return walk(*args, **kwargs)
-        finally:
-            _walk.is_under_way = is_nested
-            finish_background()
-
-    return run

@@ -92,7 +92,8 @@ class Sequential(_Listing):
     def forward(self, input: Any) -> Any:
         attributes = vars(self)
         for name in self._names[MODULES]:
-            input = attributes[name](input)
+            module = attributes[name]
+            input = module.forward(input) if module._is_plain else module(input)
         return input
 
     def __getitem__(self, index: int | slice) -> Any:

@@ -33,6 +33,7 @@ class Module:
     """
 
     _shown = ""  # how a built-in layer prints its settings, as a format string on `m`
+    _is_plain = False  # whether calling it is known to be just `forward`, with no hooks
     _is_child = False  # whether some module has registered it
 
     def __init__(self) -> None:
@@ -41,6 +42,7 @@ class Module:
         self._unsaved_buffers: set[str] = set()
         self._forward_pre_hooks: dict[object, Callable[..., Any]] = {}
         self._forward_hooks: dict[object, Callable[..., Any]] = {}
+        self._is_plain = type(self).__call__ is Module.__call__
 
     # Calling
 
@@ -50,13 +52,10 @@ class Module:
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         """What `module(x)` runs: `forward`, between any hooks."""
-        try:
-            has_hooks = self._forward_pre_hooks or self._forward_hooks
-        except AttributeError:
-            raise forgot_init(self) from None
-        if not has_hooks:
+        if self._is_plain:
             return self.forward(*args, **kwargs)
-
+        if "_names" not in vars(self):
+            raise forgot_init(self)
         for hook in list(self._forward_pre_hooks.values()):
             changed = hook(self, args)
             if changed is not None:
@@ -70,10 +69,12 @@ class Module:
 
     def register_forward_pre_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
         """Call `hook(module, args)` before each forward. It may return other arguments."""
+        self._is_plain = False
         return RemovableHandle(self._forward_pre_hooks, hook)
 
     def register_forward_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
         """Call `hook(module, args, output)` after each forward. It may return another output."""
+        self._is_plain = False
         return RemovableHandle(self._forward_hooks, hook)
 
     # Registering members
