@@ -9,6 +9,8 @@ from ..parameter import Parameter
 from .members import MODULES, PARAMETERS, Members
 from .module import Module
 
+_PLAIN_CALL = Module.__call__
+
 
 class _Listing(Module):
     """Members under the names "0", "1", ..., with the methods of a list."""
@@ -93,7 +95,10 @@ class Sequential(_Listing):
         attributes = vars(self)
         for name in self._names[MODULES]:
             module = attributes[name]
-            input = module.forward(input) if module._is_plain else module(input)
+            if module._is_plain and type(module).__call__ is _PLAIN_CALL:
+                input = module.forward(input)  # the same as calling it, and quicker
+            else:
+                input = module(input)
         return input
 
     def __getitem__(self, index: int | slice) -> Any:

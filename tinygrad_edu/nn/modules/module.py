@@ -33,7 +33,7 @@ class Module:
     """
 
     _shown = ""  # how a built-in layer prints its settings, as a format string on `m`
-    _is_plain = False  # whether calling it is known to be just `forward`, with no hooks
+    _is_plain = False  # whether it is set up and has never had a hook
     _is_child = False  # whether some module has registered it
 
     def __init__(self) -> None:
@@ -42,7 +42,7 @@ class Module:
         self._unsaved_buffers: set[str] = set()
         self._forward_pre_hooks: dict[object, Callable[..., Any]] = {}
         self._forward_hooks: dict[object, Callable[..., Any]] = {}
-        self._is_plain = type(self).__call__ is Module.__call__
+        self._is_plain = True
 
     # Calling
 
