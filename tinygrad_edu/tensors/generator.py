@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import os
 from typing import TYPE_CHECKING, Any, Self
@@ -38,9 +39,14 @@ class Generator:
 
     def manual_seed(self, seed: int) -> Self:
         self._seed = int(seed) % 2**64
-        self._twister = np.random.RandomState(self._seed % 2**32)
+        vars(self).pop("_twister", None)
         self._spare: float | None = None  # normal values come in pairs
         return self
+
+    @functools.cached_property
+    def _twister(self) -> np.random.RandomState:
+        """Made at the first draw, since numpy.random is slow to import."""
+        return np.random.RandomState(self._seed % 2**32)
 
     def seed(self) -> int:
         """Seed from the operating system, and return that seed."""

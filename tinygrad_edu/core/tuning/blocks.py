@@ -16,11 +16,6 @@ from .threads import in_parallel
 
 BLOCK = 1 << 17  # elements
 
-# glibc hands large freed arrays back to the system, and the next training step then pays a page
-# fault for every 4 KB. Its idea of large follows the largest that it has freed, so free a large
-# one now. The memory is never touched.
-np.empty(31 << 20, np.uint8)
-
 
 def spans(length: int, step: int) -> list[slice]:
     """`range(length)` as equal slices of at most `step`, or of 1. Two threads get as many each."""

@@ -12,7 +12,6 @@ import contextvars
 import os
 import queue
 import threading
-from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
 
@@ -57,7 +56,7 @@ class _Crew:
 
 class _Unfinished(threading.local):
     def __init__(self) -> None:
-        self.jobs: deque[Job[Any]] = deque()  # that this thread has left to the helpers
+        self.jobs: list[Job[Any]] = []  # that this thread has left to the helpers
 
 
 _crew, _unfinished = _Crew(), _Unfinished()
@@ -71,15 +70,15 @@ class Job(Generic[R]):
 
     def __init__(self, work: Callable[[P], R], pieces: Sequence[P]) -> None:
         self.work: Callable[[Any], R] = work
-        self.waiting: deque[tuple[int, Any]] = deque(enumerate(pieces))
+        self.waiting: list[tuple[int, Any]] = list(enumerate(pieces))
         self.done: list[Any] = [None] * len(pieces)
         self.errors: list[Exception] = []
         self.helping: list[threading.Lock] = []
 
-    def _take_pieces(self, take: Callable[[], tuple[int, Any]]) -> None:
+    def _take_pieces(self, end: int) -> None:
         while self.waiting:
             try:
-                i, piece = take()
+                i, piece = self.waiting.pop(end)
             except IndexError:  # another thread was quicker
                 return
             try:
@@ -91,12 +90,12 @@ class Job(Generic[R]):
     def help_out(self) -> None:
         with (busy := threading.Lock()):
             self.helping.append(busy)
-            self._take_pieces(self.waiting.pop)
+            self._take_pieces(-1)
 
     def finish(self) -> None:
         """Do the pieces that are left, and wait for those that helpers have begun."""
         try:
-            _for_pieces.copy().run(self._take_pieces, self.waiting.popleft)
+            _for_pieces.copy().run(self._take_pieces, 0)
         finally:  # after Ctrl-C, begin no more
             self.waiting.clear()
             for busy in self.helping:
@@ -130,7 +129,7 @@ def in_background(work: Callable[[P], R], pieces: Sequence[P]) -> Job[R]:
     jobs = _unfinished.jobs
     if len(jobs) > 1:  # each keeps its arrays alive, so there must be few
         jobs[0].finish()
-        jobs.popleft()
+        del jobs[0]
     jobs.append(job := Job(work, pieces))
     threads = limit.hold()
     _crew.offer(job.help_out, min(threads - 1, len(pieces)), threads)
