@@ -15,11 +15,8 @@ from ..core.tracked import Tracked
 from .dims import Dims, OutOfRangeError, axes_of, axis_of, numpy_names
 from .operands import array_of, cast, floating, require_float
 from .pointwise import maximum, minimum
-from .sorting import ValuesAndIndices as ValuesAndIndices  # saved files look for these four here
-from .sorting import argsort as argsort
+from .sorting import ValuesAndIndices as ValuesAndIndices  # pickled results may look for it here
 from .sorting import picked
-from .sorting import sort as sort
-from .sorting import topk as topk
 
 if TYPE_CHECKING:
     from .tensor import Tensor
