@@ -31,3 +31,8 @@ def memory_order(strides: Shape) -> Axes:
 def inverse(order: Axes) -> Axes:
     """The order of axes that undoes this one."""
     return tuple([order.index(axis) for axis in range(len(order))])
+
+
+def reduced_shape(shape: Shape, axes: Axes, keepdims: bool = True) -> Shape:
+    """The shape of a reduction's result: each of `axes` has size 1, or is dropped."""
+    return tuple([1 if a in axes else n for a, n in enumerate(shape) if keepdims or a not in axes])

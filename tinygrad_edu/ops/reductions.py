@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..core.arrays import Array, Axes, Shape, Value
+from ..core.arrays import Array, Axes, Shape, Value, reduced_shape
 from ..core.op import op
 from ..core.tuning.summation import add_up
 from .arithmetic import copy, power
@@ -15,7 +15,7 @@ from .shape import cat, expand, flip, reshape
 
 def _unreduce(x: Value, shape: Shape, axes: Axes) -> Value:
     """A reduction's result, with each reduced axis back at size 1 so that it broadcasts."""
-    return reshape(x, tuple([1 if axis in axes else size for axis, size in enumerate(shape)]))
+    return reshape(x, reduced_shape(shape, axes))
 
 
 @op

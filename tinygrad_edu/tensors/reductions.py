@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import ops
 from ..core import dtypes
-from ..core.arrays import Array, Axes, Value
+from ..core.arrays import Array, Axes, Value, reduced_shape
 from ..core.tracked import Tracked
 from .dims import Dims, OutOfRangeError, axes_of, axis_of, numpy_names
 from .operands import array_of, cast, floating, require_float
@@ -68,8 +68,7 @@ def prod(
     axes = axes_of(dim, x._array)
     result = ops.prod(rows)
     if keepdim:
-        shape = tuple(1 if axis in axes else size for axis, size in enumerate(x.shape))
-        result = ops.reshape(result, shape)
+        result = ops.reshape(result, reduced_shape(x._array.shape, axes))
     return result.contiguous()
 
 

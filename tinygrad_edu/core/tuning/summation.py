@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from ..arrays import Array, Axes, Shape, Value, inverse, memory_order
+from ..arrays import Array, Axes, Shape, Value, inverse, memory_order, reduced_shape
 from ..dtypes import NumpyType
 from .blocks import spans
 from .products import TINY
@@ -48,7 +48,7 @@ def _plan(shape: Shape, strides: Shape, axes: Axes, keepdims: bool) -> tuple[Sha
         () if list(order) == sorted(order) else order,
         (math.prod(before), -1, math.prod(after)),
         (*before, *[1] * len(axes), *after),
-        tuple(1 if a in axes else n for a, n in enumerate(shape) if keepdims or a not in axes),
+        reduced_shape(shape, axes, keepdims),
     )
 
 

@@ -28,7 +28,7 @@ def attention_weights(
     scores = (query * scale) @ key.mT
     if penalty is None:
         return dropout(scores.softmax(-1), dropout_p)
-    allowed = np.logical_or.reduce(np.atleast_1d(penalty._array) != -math.inf, -1, keepdims=True)
+    allowed = (np.atleast_1d(penalty._array) != -math.inf).any(-1, keepdims=True)
     if allowed.all():
         weights = (scores + penalty).softmax(-1)
     else:  # the softmax of nothing but -inf would be nan

@@ -66,7 +66,7 @@ def _class_loss(
 ) -> Tensor:
     labels, counts = _labels(name, log_p._array, target, axis, ignore_index)
     grid = np.indices(labels.shape, sparse=True)
-    key = (*grid[:axis], np.asarray(labels), *grid[axis:])  # picks each sample's own class
+    key = (*grid[:axis], labels, *grid[axis:])  # picks each sample's own class
     weights = np.asarray(counts, log_p._array.dtype)
     if weight is not None:
         if weight.requires_grad:
