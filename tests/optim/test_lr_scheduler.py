@@ -49,3 +49,32 @@ def test_a_resumed_schedule_carries_on(schedule):
 
 def test_steps_by_hand():
     assert rates(*start(tg, "[StepLR(o, 2, 0.5)]"), 5)[1::4] == [2, 2, 1, 1, 0.5]
+
+
+def test_a_subclass_sees_what_it_would_in_pytorch():
+    def observe(lib):
+        class Warmup(lib.optim.lr_scheduler.LRScheduler):
+            def _initial_step(self):
+                super()._initial_step()
+                self.step_size = 10
+
+            def get_lr(self):
+                assert self._get_lr_called_within_step
+                return [lr * self._step_count * vars(self).get("step_size", 1) for lr in (1, 2)]
+
+        optimizer, _ = start(lib, "[]")
+        return rates(optimizer, [Warmup(optimizer)], 3)
+
+    assert observe(tg) == observe(import_torch())
+
+
+def test_an_override_that_would_be_ignored_is_refused():
+    with pytest.raises(TypeError, match="Mine defines _update_lr"):
+        type("Mine", (tg.optim.lr_scheduler.StepLR,), {"_update_lr": lambda self: None})
+
+
+def test_a_group_with_no_rate_is_refused():
+    optimizer, (scheduler,) = start(tg, "[LambdaLR(o, lambda t: t)]")
+    optimizer.add_param_group({"params": tg.ones(1, requires_grad=True)})
+    with pytest.raises(ValueError, match="2 rates for 3"):
+        scheduler.step()

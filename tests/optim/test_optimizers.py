@@ -138,6 +138,7 @@ def test_backward_after_a_step_is_refused():
         ("SGD(w)", "list of tensors"),
         ("SGD([w * 2])", "only leaves"),
         ("SGD([w], lr=-1)", "lr must be"),
+        ("SGD([w], lr=w.expand(2))", "one number"),
         ("SGD([w], nesterov=True)", "momentum"),
         ("SGD([{'params': w}, {'params': w}])", "more than one group"),
         ("Adam([w], betas=(0.9, 1))", "betas"),
@@ -146,3 +147,26 @@ def test_backward_after_a_step_is_refused():
 def test_bad_arguments_name_the_cause(call, cause):
     with pytest.raises((TypeError, ValueError), match=cause):
         eval(call, vars(tg.optim) | {"w": tg.ones(1, requires_grad=True)})
+
+
+def test_an_override_that_would_be_ignored_is_refused():
+    methods = {"_init_group": lambda self: None}
+    with pytest.raises(TypeError, match="Mine defines _init_group"):
+        type("Mine", (tg.optim.Adam,), methods)
+    assert type("Mine", (tg.optim.Optimizer,), methods)  # only its own step can call it
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "nn.utils.clip_grad_norm_(spent, 0.01)",
+        "nn.utils.clip_grad_value_(spent, 0.01)",
+        "optim.SGD([{'params': spent}])",
+    ],
+)
+def test_a_spent_generator_gets_a_warning(call):
+    spent = tg.nn.Linear(1, 1).parameters()
+    tg.optim.SGD(spent, 0.1)
+    with pytest.warns(UserWarning, match="used up"):
+        eval(call, vars(tg) | {"spent": spent})
+    eval(call, vars(tg) | {"spent": tg.nn.ReLU().parameters()})  # one that is only empty gets none

@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -87,5 +88,7 @@ class AdamW(Adam):
         options = dict(maximize=maximize, decoupled_weight_decay=True)
         super().__init__(params, lr, betas, eps, weight_decay, amsgrad, **options)
 
-    def _update(self, work: Work, group: Group) -> None:
-        super()._update(work, group | {"decoupled_weight_decay": True})  # even on Adam's state
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        for group in self.param_groups:
+            group["decoupled_weight_decay"] = True  # even if Adam saved this state

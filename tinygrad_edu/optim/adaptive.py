@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..tensors.factories import full_like, tensor
 from .optimizer import Optimizer, Params
 from .updates import Group, Work, count_step, descent, remembered
 
@@ -25,12 +26,14 @@ class Adagrad(Optimizer):
         settings = dict(lr=lr, lr_decay=lr_decay, eps=eps, weight_decay=weight_decay)
         options = dict(initial_accumulator_value=initial_accumulator_value, maximize=maximize)
         super().__init__(params, self._checked(settings | options))
+        for p in self._parameters():  # in PyTorch, this optimiser alone has state from the start
+            self.state[p] = {"step": tensor(0.0), "sum": full_like(p, initial_accumulator_value)}
 
     def _update(self, work: Work, group: Group) -> None:
         for p, g, state in work:
             g = descent(p, g, group)
             lr = float(group["lr"]) / (1 + (count_step(state) - 1) * group["lr_decay"])
-            s = remembered(state, "sum", p, group["initial_accumulator_value"])
+            s = remembered(state, "sum", p, self.defaults["initial_accumulator_value"])
             s += g * g
             p -= lr * g / (np.sqrt(s) + group["eps"])
 

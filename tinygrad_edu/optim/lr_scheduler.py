@@ -6,11 +6,20 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from ..core.misuse import refuse_override
 from .optimizer import Optimizer
 
 
 class LRScheduler:
     """The base of the schedules. A subclass defines `get_lr`, from the count `last_epoch`."""
+
+    _step_count = 0
+    _is_initial = False  # in the first step, a schedule that builds on the present rate leaves it
+    _get_lr_called_within_step = True  # schedules written for PyTorch read this
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        refuse_override(cls, "_update_lr", "Override step or get_lr.")
 
     def __init__(self, optimizer: Optimizer, last_epoch: int = -1) -> None:
         if not isinstance(optimizer, Optimizer):
@@ -21,7 +30,11 @@ class LRScheduler:
             group.setdefault("initial_lr", group["lr"])
         self.optimizer, self.last_epoch = optimizer, last_epoch
         self.base_lrs = [group["initial_lr"] for group in optimizer.param_groups]
-        self._is_initial = True  # a schedule that builds on the present rate must leave it be
+        self._initial_step()
+
+    def _initial_step(self) -> None:
+        self._step_count = 0
+        self._is_initial = True
         self.step()
         self._is_initial = False
 
@@ -31,10 +44,17 @@ class LRScheduler:
 
     def step(self) -> None:
         """Move on one epoch, and set the optimiser's rates."""
+        self._step_count += 1
         self.last_epoch += 1
-        self._last_lr = list(self.get_lr())
-        for group, lr in zip(self.optimizer.param_groups, self._last_lr, strict=False):
+        groups, rates = self.optimizer.param_groups, list(self.get_lr())
+        if len(rates) != len(groups):
+            raise ValueError(
+                f"{type(self).__name__} gave {len(rates)} rates for {len(groups)} parameter "
+                "groups. After add_param_group, make a new schedule"
+            )
+        for group, lr in zip(groups, rates, strict=True):
             group["lr"] = lr
+        self._last_lr = rates
 
     def get_last_lr(self) -> list[float]:
         """The rates that the last step set."""

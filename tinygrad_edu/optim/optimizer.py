@@ -6,24 +6,29 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
-import numpy as np
 from numpy import ndarray
 
 from ..core.arrays import Array, quiet
 from ..core.grad_mode import enable_grad
 from ..core.memory import note_write, tick, written_since
 from ..core.mistakes import warn
+from ..core.misuse import refuse_override, warn_if_spent
 from ..tensors.gradients import clear_grads
 from ..tensors.tensor import Tensor
+from .loading import ADDED_LATER, by_position, check_fit, in_dtype_of
 from .updates import Group, State, Work
 
 Params: TypeAlias = Iterable[Tensor] | Iterable[dict[str, Any]]
-_ADDED_LATER = {"maximize", "decoupled_weight_decay"}  # older PyTorch checkpoints lack these
 
 
 class Optimizer:
     """The base of the optimisers. A subclass defines `step`, which reads `param_groups` and keeps
     what it must remember in `state[parameter]`."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if cls._update is not Optimizer._update:  # it builds on one of the built-in optimisers
+            refuse_override(cls, "_init_group", "Subclass Optimizer itself, and define step.")
 
     def __init__(self, params: Params, defaults: dict[str, Any]) -> None:
         if isinstance(params, Tensor):
@@ -31,8 +36,9 @@ class Optimizer:
                 "an optimiser takes a list of tensors, such as [w] or model.parameters()"
             )
         self.defaults = defaults
-        self.state: defaultdict[Tensor, State] = defaultdict(dict)
+        self.state: defaultdict[Any, State] = defaultdict(dict)
         self.param_groups: list[Group] = []
+        warn_if_spent(params)
         groups: list[Any] = list(params)
         if not groups:
             raise ValueError(
@@ -48,6 +54,7 @@ class Optimizer:
         given = param_group["params"]
         if isinstance(given, set):
             raise TypeError("parameters must come in a list: a set's order differs from run to run")
+        warn_if_spent(given)
         params = [given] if isinstance(given, Tensor) else list(given)
         for p in params:
             if not isinstance(p, Tensor):
@@ -67,7 +74,9 @@ class Optimizer:
     @staticmethod
     def _checked(settings: dict[str, Any]) -> dict[str, Any]:
         for name, value in settings.items():
-            if np.ndim(value) == 0 and not value >= 0:
+            if isinstance(value, Tensor) and value.numel() != 1:
+                raise ValueError(f"{name} must be one number, not a tensor of {value.shape}")
+            if name != "betas" and not value >= 0:
                 raise ValueError(f"{name} must be 0 or more, not {value}")
         return settings
 
@@ -109,46 +118,41 @@ class Optimizer:
     def state_dict(self) -> dict[str, Any]:
         """The state and the settings, with each parameter replaced by its position."""
         position = {p: i for i, p in enumerate(self._parameters())}
-        return {
-            "state": {i: self.state[p] for p, i in position.items() if self.state.get(p)},
-            "param_groups": [
-                group | {"params": [position[p] for p in group["params"]]}
-                for group in self.param_groups
-            ],
-        }
+        state = {}
+        for key, value in self.state.items():
+            if isinstance(value, dict) and not value:
+                continue
+            if isinstance(key, Tensor) and key not in position:
+                raise KeyError("the optimiser has state for a tensor that is in none of its groups")
+            state[position.get(key, key)] = value  # a subclass may also keep state under a name
+        groups = [
+            group | {"params": [position[p] for p in group["params"]]}
+            for group in self.param_groups
+        ]
+        return {"state": state, "param_groups": groups}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Take over a copy of a `state_dict`. If it does not fit, nothing changes."""
         saved = copy.deepcopy(state_dict)
-        self._check_groups(saved["param_groups"])
-        positions = [i for group in saved["param_groups"] for i in group["params"]]
-        state: defaultdict[Tensor, State] = defaultdict(dict)
-        for i, p in zip(positions, self._parameters(), strict=True):
-            for name, value in saved["state"].get(i, {}).items():
-                state[p][name] = self._fitted(name, value, p)
-        self.state = state
-        for group, settings in zip(self.param_groups, saved["param_groups"], strict=True):
-            group.update(settings, params=group["params"])
+        parameters = by_position(self.param_groups, saved["param_groups"])
+        if type(self).step is Optimizer.step:  # a subclass's own step may keep anything
+            check_fit(saved, self.defaults, parameters)
+        state = defaultdict[Any, State](dict)
+        for key, value in saved["state"].items():
+            if key in parameters:
+                state[parameters[key]] = in_dtype_of(parameters[key], value)
+            else:
+                state[key] = value
+        for group, own in zip(saved["param_groups"], self.param_groups, strict=True):
+            group["params"] = own["params"]
+        self.__setstate__({"state": state, "param_groups": saved["param_groups"]})
 
-    def _check_groups(self, saved: list[Group]) -> None:
-        saved_sizes = [len(group["params"]) for group in saved]
-        sizes = [len(group["params"]) for group in self.param_groups]
-        if saved_sizes != sizes:
-            raise ValueError(
-                f"the saved groups have {saved_sizes} parameters, but these have {sizes}"
-            )
-        missing = sorted(self.defaults.keys() - _ADDED_LATER - saved[0].keys())
-        if missing:
-            raise ValueError(f"this state is from another kind of optimiser: it lacks {missing}")
-
-    def _fitted(self, name: str, value: Any, p: Tensor) -> Any:
-        """One saved value of `p`'s state, in `p`'s dtype."""
-        if name == "step" or not isinstance(value, Tensor) or not value.is_floating_point():
-            return value
-        has_own_step = type(self).step is not Optimizer.step  # and so may keep any shape
-        if value.shape != p.shape and not has_own_step:
-            raise ValueError(f"the saved {name} has {value.shape}, but its parameter {p.shape}")
-        return value.type_as(p).contiguous()
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """The last step of loading and of copying. A subclass may fill in missing settings here."""
+        vars(self).update(state)
+        for name in self.defaults.keys() & ADDED_LATER:
+            for group in self.param_groups:
+                group.setdefault(name, False)
 
     def __repr__(self) -> str:
         groups = []

@@ -46,7 +46,8 @@ class SGD(Optimizer):
             if not is_plain:
                 g = descent(p, g, group)
             if momentum:
-                damped = group["dampening"] and "momentum_buffer" in state  # not the first step
+                is_first = state.get("momentum_buffer") is None
+                damped = group["dampening"] and not is_first
                 velocity = remembered(state, "momentum_buffer", p)
                 velocity *= constant(momentum, kind)
                 velocity += (1 - group["dampening"]) * g if damped else g

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 
+from ...core.misuse import warn_if_spent
 from ...tensors.assembly import stack
 from ...tensors.factories import tensor
 from ...tensors.tensor import Tensor
 
 
 def _gradients(parameters: Tensor | Iterable[Tensor]) -> list[Tensor]:
+    warn_if_spent(parameters)
     listed = [parameters] if isinstance(parameters, Tensor) else parameters
     return [p.grad.detach() for p in dict.fromkeys(listed) if p.grad is not None]
 
