@@ -14,6 +14,7 @@ import tinygrad_edu as tg
 MODULES = [m.name for m in pkgutil.walk_packages(tg.__path__, "tinygrad_edu.")]
 MODULES = [name for name in MODULES if not name.endswith("__main__")]
 LAYERS = [
+    {"kernels"},
     {"core"},
     {"ops"},
     {"tensors"},
