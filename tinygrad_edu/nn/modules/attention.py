@@ -15,6 +15,9 @@ class MultiheadAttention(Module):
     """Projects query, key and value, splits them among heads that each attend on their own, and
     projects the joined results. Inputs are (length, batch, features), unless `batch_first`."""
 
+    bias_k = bias_v = None  # subclasses written for PyTorch read these
+    _not_overridable = ("merge_masks",)
+
     def __init__(
         self,
         embed_dim: int,
@@ -34,20 +37,26 @@ class MultiheadAttention(Module):
         self.kdim, self.vdim = kdim or embed_dim, vdim or embed_dim
         self.dropout, self.batch_first = dropout, batch_first
 
-        if self.kdim == self.vdim == embed_dim:
+        self._qkv_same_embed_dim = self.kdim == self.vdim == embed_dim
+        if self._qkv_same_embed_dim:
             shapes = {"in": (3 * embed_dim, embed_dim)}  # all three projections in one matrix
         else:
-            self.register_parameter("in_proj_weight", None)
             widths = {"q": embed_dim, "k": self.kdim, "v": self.vdim}
             shapes = {name: (embed_dim, width) for name, width in widths.items()}
-        self.out_proj = Linear(embed_dim, embed_dim, bias, **placement)
-        for name, shape in shapes.items():
-            weight = new_parameter(shape, placement)
-            init.xavier_uniform_(weight)
+        for name in ("in", "q", "k", "v"):
+            weight = new_parameter(shapes[name], placement) if name in shapes else None
             self.register_parameter(f"{name}_proj_weight", weight)
         in_bias = new_parameter(3 * embed_dim, placement) if bias else None
         self.register_parameter("in_proj_bias", in_bias)
-        if bias:
+        self.out_proj = Linear(embed_dim, embed_dim, bias, **placement)
+        self._reset_parameters()
+
+    def _reset_parameters(self) -> None:
+        for name in ("in", "q", "k", "v"):
+            if (weight := getattr(self, f"{name}_proj_weight")) is not None:
+                init.xavier_uniform_(weight)
+        if self.in_proj_bias is not None:
+            init.zeros_(self.in_proj_bias)
             init.zeros_(self.out_proj.bias)
 
     def forward(
@@ -90,8 +99,6 @@ class MultiheadAttention(Module):
         packed, bias = self.in_proj_weight, self.in_proj_bias
         if packed is None:
             weights = (self.q_proj_weight, self.k_proj_weight, self.v_proj_weight)
-        elif query is key is value:  # self-attention needs only one product
-            return F.linear(query, packed, bias).chunk(3, -1)
         else:
             weights = packed.chunk(3)
         biases = (None, None, None) if bias is None else bias.chunk(3)

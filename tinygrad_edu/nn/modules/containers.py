@@ -1,6 +1,7 @@
 """Modules that hold other modules, or parameters, as a list or a dict does."""
 
 import itertools
+from collections import OrderedDict
 from collections.abc import ItemsView, Iterable, Iterator, KeysView, Mapping, ValuesView
 from typing import Any, Self
 
@@ -9,17 +10,17 @@ from ..parameter import Parameter
 from .members import MODULES, PARAMETERS, Members
 from .module import Module
 
-_PLAIN_CALL = Module.__call__
-
 
 class _Listing(Module):
     """Members under the names "0", "1", ..., with the methods of a list."""
 
     _holds = MODULES
+    _not_overridable = ("_get_item_by_idx", "_get_abs_string_index")
 
     def __init__(self, members: Iterable[Any] | None = None) -> None:
         super().__init__()
-        self.extend(() if members is None else members)
+        if members is not None:
+            self += members
 
     def _items(self) -> Members:
         return Members(self, self._holds)
@@ -28,9 +29,8 @@ class _Listing(Module):
         self.add_module(name, member)
 
     def _refill(self, members: list[Any]) -> None:
-        for name in list(self._items()):
-            delattr(self, name)
-        self.extend(members)
+        self._items().clear()
+        self._items().update((str(number), member) for number, member in enumerate(members))
 
     def append(self, member: Any) -> Self:
         """Add one member at the end."""
@@ -46,32 +46,33 @@ class _Listing(Module):
             self.append(member)
         return self
 
-    __iadd__ = extend
+    def __iadd__(self, members: Iterable[Any]) -> Self:
+        return self.extend(members)
 
-    def insert(self, index: int, member: Any) -> None:
+    def insert(self, index: int, member: Any) -> Self:
         """Add a member before position `index`."""
-        self.append(member)  # refuses a bad member before anything has changed
-        members = list(self)
+        _Listing.append(self, member)  # refuses a bad member before anything has changed
+        members = list(self._items().values())
         members.insert(index, members.pop())
         self._refill(members)
+        return self
 
     def __len__(self) -> int:
         return len(self._items())
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self._items().values())
+        return (vars(self)[name] for name in self._names[self._holds])
 
     def __getitem__(self, index: int | slice) -> Any:
         if isinstance(index, slice):
-            return type(self)(list(self)[index])
-        names = list(self._names[self._holds])
-        return vars(self)[names[index]]
+            return type(self)(list(self._items().values())[index])
+        return self._items()[list(self._items())[index]]
 
     def __setitem__(self, index: int, member: Any) -> None:
         self._put(list(self._items())[index], member)
 
     def __delitem__(self, index: int | slice) -> None:
-        members = list(self)
+        members = list(self._items().values())
         del members[index]
         self._refill(members)
 
@@ -85,25 +86,18 @@ class Sequential(_Listing):
 
     def __init__(self, *modules: Any) -> None:
         super().__init__()
-        if len(modules) == 1 and isinstance(modules[0], Mapping):
-            for name, module in modules[0].items():
-                self.add_module(name, module)
-        else:
-            self.extend(modules)
+        is_named = len(modules) == 1 and isinstance(modules[0], Mapping)
+        for name, module in modules[0].items() if is_named else enumerate(modules):
+            self.add_module(str(name), module)
 
     def forward(self, input: Any) -> Any:
-        attributes = vars(self)
-        for name in self._names[MODULES]:
-            module = attributes[name]
-            if module._is_plain and type(module).__call__ is _PLAIN_CALL:
-                input = module.forward(input)  # the same as calling it, and quicker
-            else:
-                input = module(input)
+        for module in self:
+            input = module(input)
         return input
 
     def __getitem__(self, index: int | slice) -> Any:
         if isinstance(index, slice):
-            return Sequential(dict(list(self._modules.items())[index]))
+            return type(self)(OrderedDict(list(self._modules.items())[index]))
         return super().__getitem__(index)
 
 
@@ -112,6 +106,12 @@ class ModuleList(_Listing):
 
     def __init__(self, modules: Iterable[Module] | None = None) -> None:
         super().__init__(modules)
+
+    def extend(self, members: Iterable[Any]) -> Self:
+        """Add several modules at the end."""
+        for module in list(members):
+            super().append(module)  # as in PyTorch, past any override
+        return self
 
     def _child_lines(self) -> list[str]:
         lines, start = [], 0
@@ -135,6 +135,9 @@ class ParameterList(_Listing):
         parameter = member if isinstance(member, Parameter) else Parameter(member)
         self.register_parameter(name, parameter)
 
+    def __iter__(self) -> Iterator[Any]:
+        return (self[index] for index in range(len(self)))
+
     def extra_repr(self) -> str:
         return "\n".join(
             f"({i}): Parameter containing: [{p.dtype} of size {'x'.join(map(str, p.shape))}]"
@@ -147,7 +150,8 @@ class ModuleDict(Module):
 
     def __init__(self, modules: Any = None) -> None:
         super().__init__()
-        self.update(modules or {})
+        if modules is not None:
+            self.update(modules)
 
     def update(self, modules: Any) -> None:
         """Add the modules of a dict, or of (name, module) pairs."""

@@ -54,6 +54,9 @@ class _Conv(Module):
         init.reset_layer(self.weight, self.bias)
 
     def forward(self, input: Tensor) -> Tensor:
+        return self._conv_forward(input, self.weight, self.bias)
+
+    def _conv_forward(self, input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         padding: Size | str = self.padding
         if self.padding_mode != "zeros":
             sides = padding_sides(padding, self.kernel_size, self.stride, self.dilation)
@@ -61,9 +64,7 @@ class _Conv(Module):
             input = F.pad(input, widths, self.padding_mode)
             padding = 0
         convolve = F.conv1d if self._dims == 1 else F.conv2d
-        return convolve(
-            input, self.weight, self.bias, self.stride, padding, self.dilation, self.groups
-        )
+        return convolve(input, weight, bias, self.stride, padding, self.dilation, self.groups)
 
     def extra_repr(self) -> str:
         shown = f"{self.in_channels}, {self.out_channels}"
@@ -99,6 +100,7 @@ class ConvTranspose2d(_Conv):
     """The transpose of Conv2d. With a stride, it makes images larger."""
 
     transposed = True
+    _not_overridable = ("_output_padding",)
 
     def __init__(
         self,
@@ -114,9 +116,9 @@ class ConvTranspose2d(_Conv):
         **placement: Unpack[Placement],
     ) -> None:
         padding = per_dimension("padding", padding, least=0)
+        self.output_padding = per_dimension("output_padding", output_padding, least=0)
         sizes = (kernel_size, stride, padding, dilation)
         super().__init__(in_channels, out_channels, *sizes, groups, bias, **placement)
-        self.output_padding = per_dimension("output_padding", output_padding, least=0)
 
     def forward(self, input: Tensor) -> Tensor:
         assert not isinstance(self.padding, str)

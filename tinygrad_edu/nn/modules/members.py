@@ -14,6 +14,19 @@ def forgot_init(module: object) -> AttributeError:
     return AttributeError(f"{name}.__init__ must call super().__init__() before anything else")
 
 
+def hide_members(subclass: Any) -> None:
+    """In PyTorch a member is no attribute, so a subclass's `__getattr__` is asked for it. To the
+    same end, make the ordinary search in this subclass miss its members."""
+    search = subclass.__getattribute__
+
+    def __getattribute__(module: object, name: str) -> Any:
+        if any(name in names for names in search(module, "__dict__").get("_names", ())):
+            raise AttributeError(name)
+        return search(module, name)
+
+    subclass.__getattribute__ = __getattribute__
+
+
 class Members(MutableMapping[str, Any]):
     """One kind of member, as a dict that reads and writes the module's attributes."""
 

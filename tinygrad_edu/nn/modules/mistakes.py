@@ -1,21 +1,22 @@
 """Noticing layers that a model holds but cannot see."""
 
-from __future__ import annotations
-
+from collections.abc import Iterator
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from ...core.mistakes import warn
 from ..parameter import Parameter
-
-if TYPE_CHECKING:
-    from .module import Module
 
 _PLAIN = {list, tuple, set, dict}
 _FIRST_FEW = 8  # a long list is data, and is not worth searching
 
 
-def warn_of_plain_lists(model: Module) -> None:
+class Model(Protocol):
+    def modules(self) -> Iterator[Any]: ...
+    def named_parameters(self) -> Iterator[tuple[str, Parameter]]: ...
+
+
+def warn_of_plain_lists(model: Model) -> None:
     for module in model.modules():
         for name, value in vars(module).items():
             if type(value) in _PLAIN and value and name != "_names":
@@ -45,7 +46,7 @@ def _items(container: Any, depth: int = 2) -> list[Any]:
     return items + [inner for item in nested for inner in _items(item, depth - 1)]
 
 
-def _is_lost(item: Any, model: Module) -> bool:
+def _is_lost(item: Any, model: Model) -> bool:
     """Whether `item` has parameters to train that `model` does not know of."""
     if isinstance(item, Parameter):
         trained = [item]

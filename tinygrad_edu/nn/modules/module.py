@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import textwrap
-from collections import OrderedDict
-from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Self
 
 from ...core import dtypes
+from ...core.grad_mode import no_grad
+from ...core.misuse import refuse_override
 from ...tensors.factories import empty
 from ...tensors.gradients import RemovableHandle, clear_grads
 from ...tensors.tensor import Tensor
 from ..parameter import Parameter
-from .members import BUFFERS, MODULES, PARAMETERS, Members, Names, forgot_init
+from .members import BUFFERS, MODULES, PARAMETERS, Members, Names, forgot_init, hide_members
 from .mistakes import warn_of_plain_lists
-from .state import IncompatibleKeys, load_state
+from .state import Stateful
 
 
-class Module:
+class Module(Stateful):
     """The base of every layer and model. Assign parameters and modules in `__init__`, and compute
     in `forward`.
 
@@ -33,8 +34,9 @@ class Module:
     """
 
     _shown = ""  # how a built-in layer prints its settings, as a format string on `m`
-    _is_plain = False  # whether it is set up and has never had a hook
     _is_child = False  # whether some module has registered it
+    # What PyTorch would look for in a subclass, and nothing here does. Defining one is an error.
+    _not_overridable: tuple[str, ...] = ("_call_impl", "call_super_init")
 
     def __init__(self) -> None:
         self.training = True
@@ -42,7 +44,6 @@ class Module:
         self._unsaved_buffers: set[str] = set()
         self._forward_pre_hooks: dict[object, Callable[..., Any]] = {}
         self._forward_hooks: dict[object, Callable[..., Any]] = {}
-        self._is_plain = True
 
     # Calling
 
@@ -52,10 +53,8 @@ class Module:
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         """What `module(x)` runs: `forward`, between any hooks."""
-        if self._is_plain:
+        if not self._forward_pre_hooks and not self._forward_hooks:
             return self.forward(*args, **kwargs)
-        if "_names" not in vars(self):
-            raise forgot_init(self)
         for hook in list(self._forward_pre_hooks.values()):
             changed = hook(self, args)
             if changed is not None:
@@ -69,12 +68,10 @@ class Module:
 
     def register_forward_pre_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
         """Call `hook(module, args)` before each forward. It may return other arguments."""
-        self._is_plain = False
         return RemovableHandle(self._forward_pre_hooks, hook)
 
     def register_forward_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
         """Call `hook(module, args, output)` after each forward. It may return another output."""
-        self._is_plain = False
         return RemovableHandle(self._forward_hooks, hook)
 
     # Registering members
@@ -96,7 +93,7 @@ class Module:
         if isinstance(value, Parameter) or name in parameters:
             self.register_parameter(name, value)
         elif isinstance(value, Module) or name in modules:
-            self.add_module(name, value)
+            Module.add_module(self, name, value)  # as in PyTorch, past any override
         elif name in buffers:
             self.register_buffer(name, value, persistent=name not in self._unsaved_buffers)
         else:
@@ -107,9 +104,11 @@ class Module:
         for names in self._names:
             names.pop(name, None)
 
-    if TYPE_CHECKING:  # members are found at run time
-
-        def __getattr__(self, name: str) -> Any: ...
+    def __getattr__(self, name: str) -> Any:
+        """Runs when an attribute is not found, or when a subclass's `__getattr__` asks."""
+        if "_names" not in vars(self):
+            raise forgot_init(self)
+        return object.__getattribute__(self, name)
 
     def register_parameter(self, name: str, param: Parameter | None) -> None:
         """Add a parameter, as assigning one does."""
@@ -137,28 +136,32 @@ class Module:
     # Listing members
 
     def named_modules(
-        self, *, prefix: str = "", remove_duplicate: bool = True
+        self, memo: set[Module] | None = None, prefix: str = "", remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Module]]:
-        """This module and all below it, parents first, with dotted names."""
-        stack, seen = [(prefix, self)], set()
-        while stack:
-            name, module = stack.pop()
-            if remove_duplicate and id(module) in seen:
-                continue
-            seen.add(id(module))
-            yield name, module
-            children = reversed(module._modules.present())
-            stack += [(_join(name, key), child) for key, child in children]
+        """This module and all below it, parents first, with dotted names. Skips those in `memo`."""
+        memo = set() if memo is None else memo
+        if self in memo:
+            return
+        if remove_duplicate:
+            memo.add(self)
+        yield prefix, self
+        for name, child in self._modules.present():
+            yield from child.named_modules(memo, _join(prefix, name), remove_duplicate)
 
-    def _members(
-        self, kind: int, prefix: str, recurse: bool, remove_duplicate: bool
+    def _named_members(
+        self,
+        get_members_fn: Callable[[Module], Iterable[tuple[str, Any]]],
+        prefix: str = "",
+        recurse: bool = True,
+        remove_duplicate: bool = True,
     ) -> Iterator[Any]:
+        owners: Iterable[tuple[str, Module]] = [(prefix, self)]
+        if recurse:
+            owners = self.named_modules(prefix=prefix, remove_duplicate=remove_duplicate)
         seen = set()
-        below = self.named_modules(prefix=prefix, remove_duplicate=remove_duplicate)
-        owners = below if recurse else [(prefix, self)]
         for path, module in owners:
-            for name, member in Members(module, kind).present():
-                if remove_duplicate and id(member) in seen:
+            for name, member in get_members_fn(module):
+                if member is None or (remove_duplicate and id(member) in seen):
                     continue
                 seen.add(id(member))
                 yield _join(path, name), member
@@ -167,17 +170,19 @@ class Module:
         self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Parameter]]:
         """Each parameter with its dotted name. One that is shared comes once."""
-        return self._members(PARAMETERS, prefix, recurse, remove_duplicate)
+        return self._named_members(
+            lambda m: m._parameters.items(), prefix, recurse, remove_duplicate
+        )
 
     def named_buffers(
         self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Tensor]]:
         """Each buffer with its dotted name."""
-        return self._members(BUFFERS, prefix, recurse, remove_duplicate)
+        return self._named_members(lambda m: m._buffers.items(), prefix, recurse, remove_duplicate)
 
     def named_children(self) -> Iterator[tuple[str, Module]]:
         """Each module directly below this one, with its name."""
-        return self._members(MODULES, prefix="", recurse=False, remove_duplicate=True)
+        return self._named_members(lambda m: m._modules.items(), recurse=False)
 
     def parameters(self, recurse: bool = True) -> Iterator[Parameter]:
         """Each parameter, for an optimiser."""
@@ -229,51 +234,60 @@ class Module:
             parameter.requires_grad = requires_grad
         return self
 
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
+        """Put `fn` of each tensor in its place. A parameter stays the same object, which an
+        optimiser may hold."""
+        for child in self.children() if recurse else ():
+            child._apply(fn)
+        with no_grad():
+            for _, parameter in self._parameters.present():
+                grad = parameter.grad
+                parameter.data = fn(parameter)
+                if grad is not None:
+                    parameter.grad = fn(grad)
+        for name, buffer in self._buffers.present():
+            self._buffers[name] = fn(buffer)
+        return self
+
     def to(self, *targets: Any, **options: Any) -> Self:
         """Convert the float parameters and buffers, in place, as `Tensor.to` would."""
         if not empty(0).to(*targets, **options).is_floating_point():
             raise TypeError("a module can be converted only to a float dtype")
-        for tensor in (*self.parameters(), *self.buffers()):
-            if tensor.is_floating_point():
-                tensor.data = tensor.data.to(*targets, **options)
-        return self
+        return self._apply(lambda x: x.to(*targets, **options) if x.is_floating_point() else x)
 
     def cpu(self) -> Self:
         """This module: there is no other device."""
-        return self
+        return Module.to(self, "cpu")
 
     def cuda(self, device: Any = None) -> Self:
         """Raises: there is no GPU."""
-        return self.to("cuda")
+        return Module.to(self, "cuda")
 
     def float(self) -> Self:
         """`to(float32)`"""
-        return self.to(dtypes.float32)
+        return Module.to(self, dtypes.float32)
 
     def double(self) -> Self:
         """`to(float64)`"""
-        return self.to(dtypes.float64)
+        return Module.to(self, dtypes.float64)
 
-    # Saving and showing
+    # Subclassing and copying
 
-    def state_dict(
-        self, *, destination: Any = None, prefix: str = "", keep_vars: bool = False
-    ) -> dict[str, Tensor]:
-        """Every parameter and buffer by name, on the module's own memory."""
-        state: dict[str, Tensor] = OrderedDict() if destination is None else destination
-        unsaved = self._unsaved_buffers
-        buffers = [(name, b) for name, b in self._buffers.present() if name not in unsaved]
-        for name, tensor in self._parameters.present() + buffers:
-            state[prefix + name] = tensor if keep_vars else tensor.detach()
-        for name, child in self._modules.present():
-            child.state_dict(destination=state, prefix=f"{prefix}{name}.", keep_vars=keep_vars)
-        return state
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        for base in cls.__mro__:
+            for name in vars(base).get("_not_overridable", ()):
+                refuse_override(cls, name, "Do its work in __init__ or forward.")
+        if cls.__getattr__ is not Module.__getattr__:
+            hide_members(cls)
 
-    def load_state_dict(
-        self, state_dict: Mapping[str, Tensor], strict: bool = True
-    ) -> IncompatibleKeys:
-        """Copy a `state_dict` in. If anything does not fit, list it all and change nothing."""
-        return load_state(type(self).__name__, self.state_dict(), state_dict, strict)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+
+    # Showing
+
+    def _get_name(self) -> str:
+        return type(self).__name__
 
     def extra_repr(self) -> str:
         """The settings to show between the brackets when the module is printed."""
@@ -287,7 +301,7 @@ class Module:
         inside = "\n".join(line for line in lines if line)
         if self._modules or "\n" in inside:
             inside = f"\n{textwrap.indent(inside, '  ')}\n"
-        return f"{type(self).__name__}({inside})"
+        return f"{self._get_name()}({inside})"
 
 
 def _check_member(name: str, value: Any, kind: type) -> None:

@@ -1,6 +1,6 @@
 """Normalisation layers."""
 
-from typing import Unpack
+from typing import Any, Unpack
 
 from ...tensors.dims import Sizes, shape_of
 from ...tensors.factories import ones, tensor, zeros
@@ -19,7 +19,6 @@ class _Norm(Module):
         self.register_parameter(
             "bias", new_parameter(shape, placement) if weight and bias else None
         )
-        _Norm.reset_parameters(self)
 
     def reset_parameters(self) -> None:
         for parameter, start in ((self.weight, 1), (self.bias, 0)):
@@ -41,6 +40,7 @@ class LayerNorm(_Norm):
         super().__init__(normalized_shape, elementwise_affine, bias, placement)
         self.normalized_shape = shape_of([normalized_shape])
         self.eps, self.elementwise_affine = eps, elementwise_affine
+        self.reset_parameters()
 
     def forward(self, input: Tensor) -> Tensor:
         return F.layer_norm(input, self.normalized_shape, self.weight, self.bias, self.eps)
@@ -53,6 +53,7 @@ class LayerNorm(_Norm):
 
 
 class _BatchNorm(_Norm):
+    _version = 2  # the first had no num_batches_tracked
     _input_ndims: tuple[int, ...]
 
     def __init__(
@@ -76,6 +77,7 @@ class _BatchNorm(_Norm):
         }
         for name, start in starts.items():
             self.register_buffer(name, start if track_running_stats else None)
+        self.reset_parameters()
 
     def reset_running_stats(self) -> None:
         if self.track_running_stats:
@@ -87,22 +89,38 @@ class _BatchNorm(_Norm):
         super().reset_parameters()
         self.reset_running_stats()
 
-    def forward(self, input: Tensor) -> Tensor:
+    def _load_from_state_dict(
+        self,
+        state_dict: dict[str, Any],
+        prefix: str,
+        local_metadata: dict[str, Any],
+        *args: Any,
+        **kwargs: Any,
+    ) -> None:
+        if local_metadata.get("version", 1) < 2 and self.num_batches_tracked is not None:
+            state_dict.setdefault(prefix + "num_batches_tracked", self.num_batches_tracked)
+        super()._load_from_state_dict(state_dict, prefix, local_metadata, *args, **kwargs)
+
+    def _check_input_dim(self, input: Tensor) -> None:
         if array_of(input).ndim not in self._input_ndims:
             wanted = " or ".join(map(str, self._input_ndims))
             raise ValueError(f"{type(self).__name__} needs {wanted} dimensions, not {input.shape}")
-        tracks = self.training and self.track_running_stats and self.running_mean is not None
+
+    def forward(self, input: Tensor) -> Tensor:
+        self._check_input_dim(input)
+        tracks = self.training and self.track_running_stats
+        counts = tracks and self.num_batches_tracked is not None
         mean, variance = self.running_mean, self.running_var
         if self.training and not tracks:
             mean = variance = None
         momentum = self.momentum
         if momentum is None:  # the plain average of all batches
-            momentum = 1 / (int(self.num_batches_tracked) + 1) if tracks else 0
+            momentum = 1 / (int(self.num_batches_tracked) + 1) if counts else 0
         from_batch = self.training or self.running_mean is None
         out = F.batch_norm(
             input, mean, variance, self.weight, self.bias, from_batch, momentum, self.eps
         )
-        if tracks:
+        if counts:
             self.num_batches_tracked.add_(1)
         return out
 

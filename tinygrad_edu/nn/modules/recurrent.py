@@ -123,8 +123,8 @@ class RNNCell(_Cell):
         nonlinearity: str = "tanh",
         **placement: Unpack[Placement],
     ) -> None:
-        super().__init__(input_size, hidden_size, bias, **placement)
         self._set_nonlinearity(nonlinearity)
+        super().__init__(input_size, hidden_size, bias, **placement)
 
 
 class GRUCell(_Cell):
@@ -140,6 +140,11 @@ class LSTMCell(_Cell):
 
 
 class _Layers(Recurrent):
+    _not_overridable = (
+        "check_forward_args", "check_input", "check_hidden_size", "get_expected_hidden_size",
+        "get_expected_cell_size", "permute_hidden", "_init_flat_weights", "_update_flat_weights",
+    )  # fmt: skip
+
     def __init__(
         self,
         input_size: int,
@@ -236,8 +241,8 @@ class RNN(_Layers):
         *args: Any,
         **kwargs: Any,
     ) -> None:
-        super().__init__(input_size, hidden_size, num_layers, *args, **kwargs)
         self._set_nonlinearity(nonlinearity)
+        super().__init__(input_size, hidden_size, num_layers, *args, **kwargs)
 
 
 class GRU(_Layers):

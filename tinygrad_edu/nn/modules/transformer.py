@@ -1,11 +1,13 @@
 """The transformer's encoder."""
 
 import copy
+import math
 from collections.abc import Callable
 from typing import Any, Unpack
 
 from ...tensors.tensor import Tensor
 from .. import functional as F
+from ..functional.attention import as_penalty
 from ..parameter import Placement
 from .attention import MultiheadAttention
 from .containers import ModuleList
@@ -58,23 +60,32 @@ class TransformerEncoderLayer(Module):
         src_key_padding_mask: Tensor | None = None,
         is_causal: bool = False,
     ) -> Tensor:
-        def attend(x: Tensor) -> Any:
-            masks = dict(key_padding_mask=src_key_padding_mask, attn_mask=src_mask)
-            out, _ = self.self_attn(x, x, x, need_weights=False, is_causal=is_causal, **masks)
-            return self.dropout1(out)
-
-        def feed_forward(x: Tensor) -> Any:
-            hidden = self.dropout(self.activation(self.linear1(x)))
-            return self.dropout2(self.linear2(hidden))
-
+        mask, padding = _as_penalty(src_mask, src), _as_penalty(src_key_padding_mask, src)
         x = src
         if self.norm_first:
-            x = x + attend(self.norm1(x))
-            x = x + feed_forward(self.norm2(x))
+            x = x + self._sa_block(self.norm1(x), mask, padding, is_causal=is_causal)
+            x = x + self._ff_block(self.norm2(x))
         else:
-            x = self.norm1(x + attend(x))
-            x = self.norm2(x + feed_forward(x))
+            x = self.norm1(x + self._sa_block(x, mask, padding, is_causal=is_causal))
+            x = self.norm2(x + self._ff_block(x))
         return x  # type: ignore[no-any-return]
+
+    def _sa_block(
+        self,
+        x: Tensor,
+        attn_mask: Tensor | None,
+        key_padding_mask: Tensor | None,
+        is_causal: bool = False,
+    ) -> Any:
+        """The self-attention branch."""
+        masks = dict(attn_mask=attn_mask, key_padding_mask=key_padding_mask)
+        out, _ = self.self_attn(x, x, x, need_weights=False, is_causal=is_causal, **masks)
+        return self.dropout1(out)
+
+    def _ff_block(self, x: Tensor) -> Any:
+        """The feed-forward branch."""
+        hidden = self.dropout(self.activation(self.linear1(x)))
+        return self.dropout2(self.linear2(hidden))
 
 
 class TransformerEncoder(Module):
@@ -100,7 +111,16 @@ class TransformerEncoder(Module):
         src_key_padding_mask: Tensor | None = None,
         is_causal: bool | None = None,
     ) -> Tensor:
-        masks = dict(src_mask=mask, src_key_padding_mask=src_key_padding_mask)
+        mask, padding = _as_penalty(mask, src), _as_penalty(src_key_padding_mask, src)
+        # A user's own layer may go by is_causal alone, so it must be told.
+        is_custom = any(type(layer) is not TransformerEncoderLayer for layer in self.layers)
+        if is_causal is None and mask is not None and is_custom:
+            is_causal = mask.ndim == 2 and mask.equal(mask.new_full(mask.shape, -math.inf).triu(1))
         for layer in self.layers:
-            src = layer(src, **masks, is_causal=bool(is_causal))
+            src = layer(src, src_mask=mask, src_key_padding_mask=padding, is_causal=bool(is_causal))
         return src if self.norm is None else self.norm(src)
+
+
+def _as_penalty(mask: Tensor | None, src: Tensor) -> Tensor | None:
+    """As in PyTorch, a mask is handed on as 0 and -inf, which a subclass may add to."""
+    return None if mask is None else as_penalty(mask, src)
