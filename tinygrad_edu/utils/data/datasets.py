@@ -31,6 +31,13 @@ class IterableDataset(Dataset[Example]):
         raise NotImplementedError(f"{type(self).__name__} needs an __iter__ method")
 
 
+def examples(dataset: Any, indices: Sequence[Any]) -> Any:
+    """The examples at `indices`. A dataset with `__getitems__` is asked for all of them at once."""
+    if getattr(dataset, "__getitems__", None):
+        return dataset.__getitems__(indices)
+    return [dataset[index] for index in indices]
+
+
 def whole_batch(dataset: Any, indices: Sequence[Any]) -> list[Tensor] | None:
     """What collating `dataset[i]` for each index would give, in one step, or None.
 
@@ -82,6 +89,12 @@ class Subset(Dataset[Example]):
         if isinstance(index, list):
             return self.dataset[[self.indices[i] for i in index]]
         return self.dataset[self.indices[index]]
+
+    def __getitems__(self, indices: Sequence[Any]) -> Any:
+        kind = type(self)
+        if kind.__getitem__ is not Subset.__getitem__ and kind.__getitems__ is Subset.__getitems__:
+            return [self[index] for index in indices]  # a subclass that makes its own examples
+        return examples(self.dataset, [self.indices[index] for index in indices])
 
     def __len__(self) -> int:
         return len(self.indices)

@@ -5,8 +5,11 @@ from typing import Any, Generic
 
 from ...tensors.generator import Generator
 from .collate import default_collate, default_convert
-from .datasets import Example, IterableDataset, whole_batch
-from .samplers import BatchSampler, RandomSampler, SequentialSampler, draw_seed
+from .datasets import Example, IterableDataset, examples, whole_batch
+from .samplers import BatchSampler, RandomSampler, SequentialSampler, batches_of, draw_seed
+
+# The order of the batches is built from these, once.
+_FIXED = {"dataset", "batch_size", "sampler", "batch_sampler", "drop_last", "persistent_workers"}
 
 
 class DataLoader(Generic[Example]):
@@ -16,6 +19,8 @@ class DataLoader(Generic[Example]):
     >>> list(tg.utils.data.DataLoader(range(5), batch_size=3))
     [tensor([0, 1, 2]), tensor([3, 4])]
     """
+
+    _is_built = False
 
     def __init__(
         self,
@@ -59,26 +64,47 @@ class DataLoader(Generic[Example]):
         self.batch_sampler: Any = batch_sampler
         self.batch_size, self.drop_last, self.generator = batch_size, drop_last, generator
         self.num_workers, self.pin_memory = num_workers, pin_memory
-        default = default_convert if batch_sampler is None else default_collate
+        default = default_collate if self._auto_collation else default_convert
         self.collate_fn: Callable[[Any], Any] = collate_fn or default
+        self._is_built = True
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if self._is_built and name in _FIXED:
+            raise ValueError(f"a DataLoader's {name} cannot be changed. Make a new DataLoader")
+        super().__setattr__(name, value)
 
     def __iter__(self) -> Iterator[Any]:
-        draw_seed(self.generator)  # PyTorch draws one for its workers, even when there are none
-        fetch = self.collate_fn if isinstance(self.dataset, IterableDataset) else self._fetch
-        return map(fetch, self._order())
+        return self._get_iterator()
 
     def __len__(self) -> int:
-        return len(self._order())
+        return len(self._index_sampler)
 
-    def _order(self) -> Any:
-        return self.sampler if self.batch_sampler is None else self.batch_sampler
+    @property
+    def _auto_collation(self) -> bool:
+        """Whether examples are gathered into batches."""
+        return self.batch_sampler is not None
+
+    @property
+    def _index_sampler(self) -> Any:
+        return self.batch_sampler if self._auto_collation else self.sampler
+
+    def _get_iterator(self) -> Iterator[Any]:
+        # PyTorch starts the sampler, draws a seed for its workers even when there are none, and
+        # then starts a stream. Each may draw numbers. `map` starts its iterable at once.
+        if not isinstance(self.dataset, IterableDataset):
+            batches = map(self._fetch, self._index_sampler)
+            draw_seed(self.generator)
+            return batches
+        draw_seed(self.generator)
+        if not self._auto_collation or self.batch_size is None:
+            return map(self.collate_fn, self.dataset)
+        started = map(lambda example: example, self.dataset)
+        return map(self.collate_fn, batches_of(started, self.batch_size, self.drop_last))
 
     def _fetch(self, indices: Any) -> Any:
         dataset, collate = self.dataset, self.collate_fn
-        if self.batch_sampler is None:  # no batches: this is one index
+        if not self._auto_collation:  # this is one index
             return collate(dataset[indices])
         if collate is default_collate and (batch := whole_batch(dataset, indices)):
             return batch
-        if hasattr(dataset, "__getitems__"):
-            return collate(dataset.__getitems__(indices))
-        return collate([dataset[index] for index in indices])
+        return collate(examples(dataset, indices))

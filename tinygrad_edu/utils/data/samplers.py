@@ -24,6 +24,14 @@ def draw_seed(generator: Generator | None = None) -> int:
     return int((generator or default_generator).bits64(1)[0])
 
 
+def batches_of(items: Iterable[Any], size: int, drop_last: bool) -> Iterator[list[Any]]:
+    """Lists of `size` items. Some streams rewind when they end, or whenever `iter` is called on
+    them. `chain` calls it once, and never reads past the end."""
+    stream = itertools.chain(items)
+    batches: Iterator[list[Any]] = iter(lambda: list(itertools.islice(stream, size)), [])
+    return filter(lambda batch: len(batch) == size or not drop_last, batches)
+
+
 class Sampler(Generic[Index]):
     """An order of indices. A subclass defines `__iter__`, and usually `__len__`."""
 
@@ -38,7 +46,7 @@ class SequentialSampler(Sampler[int]):
         self.data_source = data_source
 
     def __iter__(self) -> Iterator[int]:
-        return iter(range(len(self)))
+        return iter(range(len(self.data_source)))
 
     def __len__(self) -> int:
         return len(self.data_source)
@@ -88,7 +96,7 @@ class SubsetRandomSampler(Sampler[int]):
         self.indices, self.generator = indices, generator
 
     def __iter__(self) -> Iterator[int]:
-        for position in randperm(len(self), generator=self.generator).tolist():
+        for position in randperm(len(self.indices), generator=self.generator).tolist():
             yield self.indices[position]
 
     def __len__(self) -> int:
@@ -112,7 +120,9 @@ class WeightedRandomSampler(Sampler[int]):
         self.replacement, self.generator = replacement, generator
 
     def __iter__(self) -> Iterator[int]:
-        drawn = multinomial(self.weights, len(self), self.replacement, generator=self.generator)
+        drawn = multinomial(
+            self.weights, self.num_samples, self.replacement, generator=self.generator
+        )
         yield from drawn.tolist()
 
     def __len__(self) -> int:
@@ -131,10 +141,7 @@ class BatchSampler(Sampler[list[Any]]):
         self.batch_size, self.drop_last = _count("batch_size", batch_size), drop_last
 
     def __iter__(self) -> Iterator[list[Any]]:
-        indices = iter(self.sampler)
-        while batch := list(itertools.islice(indices, self.batch_size)):
-            if len(batch) == self.batch_size or not self.drop_last:
-                yield batch
+        yield from batches_of(self.sampler, self.batch_size, self.drop_last)
 
     def __len__(self) -> int:
         full, rest = divmod(len(self.sampler), self.batch_size)
