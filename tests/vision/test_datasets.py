@@ -321,3 +321,35 @@ def test_to_tensor_needs_no_pillow():
     )
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert "[1, 28, 28]" in result.stdout and "pip install pillow" in result.stderr
+
+
+class KMNIST(MNIST):
+    pass
+
+
+def test_a_subclass_reads_its_own_folder_and_never_mixes_in_another(tmp_path):
+    copy_real_digits(tmp_path / "MNIST" / "raw")
+    assert len(KMNIST(tmp_path)) == 5100
+    write(tmp_path / "KMNIST" / "raw")
+    assert KMNIST(tmp_path).targets.tolist() == [3, 0, 9] and len(MNIST(tmp_path)) == 5100
+    (tmp_path / "KMNIST" / "raw" / FILES[1]).unlink()
+    with pytest.raises(RuntimeError, match=r"not in .*KMNIST"):
+        KMNIST(tmp_path, download=True)
+
+
+@pytest.mark.parametrize("own", [{"resources": []}, {"raw_folder": "no/such/folder"}])
+def test_a_subclass_that_declares_its_own_data_never_gets_its_parents(own, tmp_path):
+    write(tmp_path / "MNIST" / "raw")
+    with pytest.raises(RuntimeError, match="Put it there"):
+        type("Own", (MNIST,), own)(tmp_path, download=True)
+
+
+def test_a_subclass_may_fetch_and_read_in_its_own_way(tmp_path):
+    class Halved(MNIST):
+        def download(self):
+            write(Path(self.raw_folder))
+
+        def _load_data(self):
+            return [part[:2] for part in super()._load_data()]
+
+    assert Halved(tmp_path, download=True).targets.tolist() == [3, 0]

@@ -205,3 +205,12 @@ def test_save_image(tmp_path):
 def test_bad_input_is_named(call, message):
     with pytest.raises((TypeError, ValueError, RuntimeError), match=message):
         call()
+
+
+def test_a_subclass_may_choose_the_window():
+    class Corner(T.RandomCrop):
+        @staticmethod
+        def get_params(img, output_size):
+            return 2, 1, *output_size
+
+    assert Corner(1)(tg.arange(9).view(1, 3, 3)).item() == 7

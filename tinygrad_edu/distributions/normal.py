@@ -35,7 +35,7 @@ class Normal:
     def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
         """A sample with no history."""
         with no_grad():
-            return self.rsample(sample_shape)
+            return Normal.rsample(self, sample_shape)  # a subclass's rsample may be another
 
     def log_prob(self, value: Tensor) -> Tensor:
         """The logarithm of the density."""

@@ -12,20 +12,42 @@ from .idx import fingerprint
 from .sources import FILES, OWNERS, Source
 
 
-def locate(source: Source, root: Path, names: Sequence[str], download: bool) -> list[Path]:
+class MissingFile(RuntimeError):
+    """One of a dataset's files is not on disk."""
+
+
+def locate(source: Source, root: Path, names: Sequence[str]) -> list[Path]:
     """The paths of the named files."""
-    if download and not all(_find(source, root, name) for name in names):
-        # Scripts ask once and expect all four. The named ones come last, so that a download that
-        # was interrupted is taken up again by the next run.
-        for name in sorted(FILES, key=lambda name: name in names):
-            _download_if_missing(source, root, name)
     return [_find(source, root, name) or _missing(source, root, name) for name in names]
 
 
+def locate_own(folder: Path, names: Sequence[str]) -> list[Path]:
+    """The paths of the named files in a subclass's own folder, whatever they hold."""
+    paths = []
+    for name in names:
+        path = next(_named(name, [folder, folder.parent]), None)
+        if path is None:
+            raise MissingFile(
+                f"{name} is not in {folder}. Put it there: a subclass's own data is not downloaded"
+            )
+        paths.append(path)
+    return paths
+
+
+def download_missing(source: Source, root: Path, names: Sequence[str]) -> None:
+    """Scripts ask once and expect all four files. The named ones come last, so that a download
+    that was interrupted is taken up again by the next run."""
+    for name in sorted(FILES, key=lambda name: name in names):
+        _download_if_missing(source, root, name)
+
+
 def _candidates(source: Source, root: Path, name: str) -> Iterator[Path]:
-    """Files of this name, in each form that they take on people's disks. Unpacked ones first."""
     own = root / source.name
-    folders = (own / "raw", own, root / source.other_spelling, root / "raw", root)
+    return _named(name, [own / "raw", own, root / source.other_spelling, root / "raw", root])
+
+
+def _named(name: str, folders: Sequence[Path]) -> Iterator[Path]:
+    """Files of this name, in each form that they take on people's disks. Unpacked ones first."""
     spellings = [name, name.replace("-idx", ".idx")]
     spellings += [f"{spelling}.gz" for spelling in spellings]
     places = itertools.product(folders, ["", *spellings], spellings)
@@ -42,7 +64,7 @@ def _find(source: Source, root: Path, name: str) -> Path | None:
 
 def _missing(source: Source, root: Path, name: str) -> NoReturn:
     others = [f" {p} is {OWNERS[fingerprint(p)]}'s." for p in _candidates(source, root, name)]
-    raise RuntimeError(
+    raise MissingFile(
         f"{source.name}'s {name} is not in {root}.{''.join(others)} Pass download=True to fetch it"
     )
 

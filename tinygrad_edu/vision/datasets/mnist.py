@@ -14,7 +14,7 @@ from ...utils.data import Dataset
 from ..pillow import pillow
 from ..transforms.compose import Transform, steps_of
 from ..transforms.values import Normalize, ToTensor, from_pixels
-from .files import locate
+from .files import MissingFile, download_missing, locate, locate_own
 from .idx import read_idx
 from .sources import DIGITS, FASHION, TEST_FILES, TRAIN_FILES
 
@@ -41,8 +41,46 @@ class MNIST(Dataset[tuple[Any, Any]]):
             raise TypeError("transform must be made first, as in ToTensor() or Compose([...])")
         self.root, self.train = os.path.expanduser(root), train
         self.transform, self.target_transform = transform, target_transform
-        names = TRAIN_FILES if train else TEST_FILES
-        image_file, label_file = locate(self.source, Path(self.root), names, download)
+        if download:
+            self.download()
+        self.data, self.targets = self._load_data()
+
+    @property
+    def raw_folder(self) -> str:
+        """The folder of this class's own files."""
+        return os.path.join(self.root, type(self).__name__, "raw")
+
+    def download(self) -> None:
+        """Fetch the files, unless this split is there."""
+        if not self._has_own_files() and not self._check_exists():
+            download_missing(self.source, Path(self.root), self._file_names())
+
+    def _has_own_files(self) -> bool:
+        """A subclass does if it has a folder of its own, or lists `resources` as in torchvision.
+        Any other only changes how the images are served, and shares its parent's files."""
+        folder = Path(self.raw_folder)
+        if folder == Path(self.root, self.source.name, "raw"):
+            return False
+        is_placed = type(self).raw_folder is not MNIST.raw_folder
+        return is_placed or folder.parent.is_dir() or hasattr(self, "resources")
+
+    def _file_names(self) -> Sequence[str]:
+        return TRAIN_FILES if self.train else TEST_FILES
+
+    def _paths(self) -> list[Path]:
+        if self._has_own_files():
+            return locate_own(Path(self.raw_folder), self._file_names())
+        return locate(self.source, Path(self.root), self._file_names())
+
+    def _check_exists(self) -> bool:
+        try:
+            self._paths()
+        except MissingFile:
+            return False
+        return True
+
+    def _load_data(self) -> tuple[Tensor, Tensor]:
+        image_file, label_file = self._paths()
         images, labels = read_idx(image_file, (28, 28)), read_idx(label_file, ())
         if len(images) != len(labels):
             raise RuntimeError(
@@ -50,7 +88,7 @@ class MNIST(Dataset[tuple[Any, Any]]):
             )
         if labels.max(initial=0) >= len(self.classes):
             raise RuntimeError(f"{label_file} has the label {labels.max()}, which is no class")
-        self.data, self.targets = from_numpy(images), from_numpy(labels).long()
+        return from_numpy(images), from_numpy(labels).long()
 
     @property
     def class_to_idx(self) -> dict[str, int]:

@@ -80,15 +80,24 @@ class RandomCrop(Module):
             old_height, old_width = size_of(img)
             across, down = max(width - old_width, 0), max(height - old_height, 0)
             img = self._padded(img, across, down, across, down)
-        room = [have - need for have, need in zip(size_of(img), self.size, strict=True)]
-        if min(room) < 0:
-            raise ValueError(f"cannot crop {self.size} out of an image of {size_of(img)}")
-        if not any(room):
+        top, left, height, width = self.get_params(img, self.size)
+        if (top, left, height, width) == (0, 0, *size_of(img)):
             return img
-        top, left = (default_generator.integers(1, spare + 1).item() for spare in room)
         if isinstance(img, Tensor):
             return img[..., top : top + height, left : left + width]
         return img.crop((left, top, left + width, top + height))
+
+    @staticmethod
+    def get_params(img: Any, output_size: Sequence[int]) -> tuple[int, int, int, int]:
+        """A window's top, left, height and width."""
+        height, width = output_size
+        room = [have - need for have, need in zip(size_of(img), output_size, strict=True)]
+        if min(room) < 0:
+            raise ValueError(f"cannot crop {output_size} out of an image of {size_of(img)}")
+        if not any(room):
+            return 0, 0, height, width
+        top, left = (default_generator.integers(1, spare + 1).item() for spare in room)
+        return top, left, height, width
 
     def _padded(self, img: Any, left: int, top: int, right: int, bottom: int) -> Any:
         size_of(img)
