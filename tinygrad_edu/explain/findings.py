@@ -8,6 +8,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from .examination import Examination, Signal
+from .text import prints_anywhere
 
 NEARLY_ALL = 0.98  # a layer with this share of its outputs stuck passes on no gradient
 MANY = 0.4
@@ -20,6 +21,7 @@ SPREAD_WEIGHTS = (
 )
 
 
+@prints_anywhere
 class Finding(NamedTuple):
     kind: str  # such as "saturation"
     is_fatal: bool  # True for "will not learn", False for "could learn faster"

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 from ..core.grad_mode import no_grad
 from ..nn import Module
 from .probing import call, following, layer_names, rehearsal, tensors_in
-from .text import Report, html_table, text_table
+from .text import Report, html_table, prints_anywhere, text_table
 
 
+@prints_anywhere
 class Layer(NamedTuple):
     name: str
     output_shapes: list[tuple[int, ...]]  # of its first call; none if it was never called

@@ -1,9 +1,11 @@
 """Numbers and tables as text, for a terminal and for a notebook."""
 
 import html
+import re
 import sys
 import unicodedata
 from collections.abc import Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -11,10 +13,32 @@ from ..core.arrays import Array
 
 BARS = " ▁▂▃▄▅▆▇█"
 _IN_ASCII = str.maketrans(
-    dict(zip(BARS + "·×∂…", " ..::||##*xd~", strict=True))
-    | {"²": "^2", "³": "^3", "ᵀ": "^T", "ⁿ": "^n", "ᵇ": "^b", "ᵖ": "^p", "ˣ": "^x", "⁻": "-"}
-    | {"¹": "1", "Σ": "sum", "√": "sqrt", "≤": "<=", "π": "pi", "Φ": "Phi", "→": "->"}
+    dict(zip(BARS + "·×∂…−", " ..::||##*xd~-", strict=True))
+    | {"Σ": "sum", "√": "sqrt", "π": "pi", "Φ": "Phi", "ε": "eps", "→": "->"}
+    | {"≤": "<=", "≥": ">=", "≈": "~", "±": "+/-"}
 )
+_RAISED = re.compile("[⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ᵃᵇᵈⁱʲᵏᵐⁿᵖᵗˣʸᵀ]+")
+Kind = TypeVar("Kind", bound=type)
+
+
+def for_console(text: str) -> str:
+    """The text in characters that the console has. Unless it speaks Unicode, xⁿ⁻¹ is x^(n-1)."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    if not encoding.lower().startswith("utf"):
+        text = re.sub(r"√(\w+)", r"√(\1)", _RAISED.sub(_as_power, text)).translate(_IN_ASCII)
+    return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def _as_power(raised: re.Match[str]) -> str:
+    exponent = unicodedata.normalize("NFKC", raised[0])
+    return f"^{exponent}" if len(exponent) == 1 else f"^({exponent})"
+
+
+def prints_anywhere(kind: Kind) -> Kind:
+    """Pass a class's generated `repr` through `for_console`."""
+    generated: Any = kind.__repr__
+    kind.__repr__ = lambda self: for_console(generated(self))  # type: ignore[method-assign, assignment, misc]
+    return kind
 
 
 class Report:
@@ -27,10 +51,7 @@ class Report:
         raise NotImplementedError
 
     def __repr__(self) -> str:
-        text, encoding = self._text(), getattr(sys.stdout, "encoding", None) or "utf-8"
-        if not encoding.lower().startswith("utf"):
-            text = text.translate(_IN_ASCII)
-        return text.encode(encoding, "backslashreplace").decode(encoding)
+        return for_console(self._text())
 
 
 def printable(name: str) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core.arrays import Array, quiet
 from ..tensors.tensor import Tensor
-from .text import numbers
+from .text import numbers, prints_anywhere
 
 MOST_KEPT, MOST_SPELLED = 1000, 12  # elements
 
@@ -32,6 +32,7 @@ class Snapshot:
         return numbers(self.tensor._array)
 
 
+@prints_anywhere
 @dataclasses.dataclass(eq=False)
 class Vertex:
     """A value in the recording."""
@@ -46,6 +47,7 @@ class Vertex:
     is_used: bool = False
 
 
+@prints_anywhere
 class Share(NamedTuple):
     """What one rule sent to one input."""
 
