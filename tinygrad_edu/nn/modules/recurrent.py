@@ -154,10 +154,13 @@ class _Layers(Recurrent):
         batch_first: bool = False,
         dropout: float = 0.0,
         bidirectional: bool = False,
+        proj_size: int = 0,
         **placement: Unpack[Placement],
     ) -> None:
         super().__init__(input_size, hidden_size, bias)
         check_probability(dropout)
+        if proj_size:
+            raise TypeError("proj_size is not supported")
         if num_layers < 1:
             raise ValueError(f"num_layers must be at least 1, not {num_layers}")
         self.num_layers, self.batch_first = num_layers, batch_first
