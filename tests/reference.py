@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import re
 
 import numpy as np
 import pytest
@@ -14,8 +15,16 @@ def import_torch():
     )
 
 
+def refuses_to_wrap(outcome):
+    """Whether this is our error for a number outside an integer dtype, and the number is so."""
+    words = r"(-?\d+)\S* (?:does not fit in a tensor of torch\.|out of bounds for )(u?int\d+)"
+    found = isinstance(outcome, RuntimeError) and re.search(words, str(outcome))
+    return bool(found) and not np.iinfo(found[2]).min <= int(found[1]) <= np.iinfo(found[2]).max
+
+
 def assert_same(ours, theirs, rtol=1e-5, atol=1e-6):
     """The same dtype, shape and values, through any nesting of tuples, lists and dicts."""
+    assert hasattr(ours, "detach") == hasattr(theirs, "detach"), "only one is a tensor"
     if isinstance(theirs, dict):
         assert list(ours) == list(theirs)
         ours, theirs = list(ours.values()), list(theirs.values())

@@ -1,7 +1,7 @@
 """A tensor as text and as a Python value, beside PyTorch."""
 
 from hypothesis import strategies as st
-from tensors.twins import EXTREME, agree, agree_on_all, examples, tensors
+from tensors.twins import EXTREME, agree, agree_on_all, examples, refuse_all, tensors
 
 SHAPES = st.lists(st.sampled_from([1, 2, 3, 0, 7, 11, 40]), max_size=3).map(tuple)
 OPTIONS = dict(
@@ -41,8 +41,8 @@ def test_grad_fn_names():
 def test_python_values(names):
     agree_on_all(
         """x.item(); float(x); int(x); bool(x); not x; x.tolist(); range(9)[x]; [1, 2, 3][:x]
-        f"{x.sum():.4f}"; f"{x}"; f"{x.detach().sum()}"; x == None; x != "a"; x < None; x + "a"
-        x + [1]; len({x, x, x.clone()}); sum(x); x.shape[1:]; x.shape.numel(); repr(x.shape + (1,))
+        f"{x.sum():.4f}"; f"{x}"; f"{x.detach().sum()}"; x == None; x != "a"
+        len({x, x, x.clone()}); sum(x); x.shape[1:]; x.shape.numel(); repr(x.shape + (1,))
         torch.is_tensor(x); isinstance(x, torch.FloatTensor)
         x.type(torch.LongTensor); x.type("torch.DoubleTensor"); x.to("cpu", torch.float64)
         x.to(x.device) is x; x.to(x, copy=True) is x; x.cpu() is x; str(x.device); x.int()
@@ -51,12 +51,12 @@ def test_python_values(names):
         x.detach().numpy().tolist(); x.numpy().shape; np.asarray(x).shape; x.size(dim=-1)""",
         names,
     )
+    refuse_all('x < None; x + "a"; x + [1]', names)
 
 
 def test_limits():
     for kind in ["float32", "float64"]:
         for name in ["eps", "tiny", "min", "max", "bits", "resolution"]:
             agree(f"torch.finfo(torch.{kind}).{name}")
-    agree_on_all(
-        "torch.iinfo(torch.int8).min; torch.finfo(torch.int8); torch.iinfo(torch.float)", {}
-    )
+    agree("torch.iinfo(torch.int8).min")
+    refuse_all("torch.finfo(torch.int8); torch.iinfo(torch.float)")

@@ -13,9 +13,11 @@ from tensors.twins import (
     broadcastable,
     dims,
     examples,
+    refuse_all,
     shapes,
     tensors,
     tracked_if_finite,
+    widened,
 )
 
 NUMBERS = [2, 0, 1, -1, 3, 4, -2, 0.5, -0.5, 2.0, 0.0, 1.5, True, False, np.inf]
@@ -59,14 +61,18 @@ def test_pointwise(names):
 def test_two_tensors(names):
     agree_on_all(
         """x + y; x - y; x * y; x / y; x // y; x % y; x ** y; x & y; x | y; x ^ y
-        x == y; x != y; x < y; x <= y; x > y; x >= y; x.logical_and(y); x.logical_or(y)
         torch.add(x, y * 1, alpha=2); x.sub(y, alpha=-3); torch.mul(input=x, other=y)
         x.div(y, rounding_mode="floor"); x.div(y, rounding_mode="trunc"); x.pow(exponent=y)
         x.maximum(y); x.minimum(y); torch.max(x, y); x.min(y); (x * 1.0).atan2(y * 1.0)
         torch.where(mask, x, y); x.where(mask, y)
-        x.equal(y); x.equal(x); x.isclose(y.to(x), atol=0.5); x.allclose(x, equal_nan=True)
-        torch.cat([x, y]); torch.stack([x, y]); x.type_as(y.double()); x.logical_xor(y)""",
+        x.equal(x); x.isclose(y.to(x), atol=0.5); x.allclose(x, equal_nan=True)
+        torch.cat([x, y]); torch.stack([x, y]); x.type_as(y.double())""",
         names,
+    )
+    agree_on_all(
+        """x == y; x != y; x < y; x <= y; x > y; x >= y; x.equal(y)
+        x.logical_and(y); x.logical_or(y); x.logical_xor(y)""",
+        widened(names),
     )
     clamps = "x.clamp(y, z).flatten(); x.clamp(min=y).flatten(); x.clamp(max=z).flatten()"
     agree_on_all(clamps, tracked_if_finite(names))
@@ -77,13 +83,15 @@ def test_a_tensor_and_numbers(names):
     agree_on_all(
         """x + c; x - c; x * c; x / c; x // c; x % c; x ** (c + 0); x & c; x | c; x ^ c
         c + x; c - x; c * x; c / x; c // x; c % x; c ** x; torch.pow(c, x)
-        x == c; x != c; x < c; x >= c; c > x; x.add(c + 0, alpha=2); x.div(c, rounding_mode="trunc")
+        x.add(c + 0, alpha=2); x.div(c, rounding_mode="trunc")
         x.clamp(c, b); x.clamp(min=c); torch.clip(x, max=b); x.masked_fill(mask, abs(c))
-        torch.where(mask, x, c); torch.where(mask, c, y); torch.where(mask, c, b); c in x
-        x == 1000; x < 1000; x > -1; x + 1000; x * 1e40; x.clamp(max=1000)
+        torch.where(mask, x, c); torch.where(mask, c, y); torch.where(mask, c, b)
+        x + 1000; x * 1e40; x.clamp(max=1000)
         x.masked_fill(mask, -inf); x.masked_fill(mask, -3)""",
         names,
     )
+    comparisons = "x == c; x != c; x < c; x >= c; c > x; c in x; x == 259; x < 1000; x > -1"
+    agree_on_all(comparisons, widened(names))
 
 
 @examples(one_tensor())
@@ -98,16 +106,16 @@ def test_reductions(names):
     agree_on_all(
         """x.prod(); x.max(); x.min(); x.argmax(); x.argmin(keepdim=keep); x.max(d).indices
         x.sum(d, dtype=torch.float64); x.mean(dtype=torch.float64); x.prod(dtype=torch.float32)
-        x.sum(None, keep); x.sum((d, e)); x.std((d, e))
+        x.sum(None, keep); x.sum((d, e)); x[None].std((0, d))
         x.var(False); x.var(d, False, keep); x.std(d, correction=k % 2)
         x.var(unbiased=keep); x.logsumexp((d, e), keep); x.float().log_softmax(dim=d)
         x.softmax(d, torch.float64); x.cumsum(d); x.cumsum(axis=d, dtype=torch.float64)
         x.norm(); x.norm(dim=d, keepdim=keep); x.norm(abs(k), d); x.norm(inf); x.norm(-inf, d)
-        torch.norm(x, p=0.5); x.norm(2, (d, e)); x.count_nonzero(); x.count_nonzero(d)
-        x.cumprod(d); x.sum(()); x.amax(()); x.any(()); torch.arange(2).softmax(0)
-        x.softmax(None); x.sum(0.5)""",
+        torch.norm(x, p=0.5); x[None].norm(2, (0, d)); x.count_nonzero(); x.count_nonzero(d)
+        x.cumprod(d); x.sum(()); x.amax(()); x.any(())""",
         names,
     )
+    refuse_all("torch.arange(2).softmax(0); x.softmax(None); x.sum(0.5)", names)
 
 
 @examples(one_tensor())
@@ -129,6 +137,7 @@ def test_shapes(names):
         """x.view(-1); x.view(k, -1); x.reshape(j, k); x.reshape(shape=(-1, 1)); x.view(x.shape)
         x.view_as(x.T); x.flatten(); x.flatten(d, e); x.unflatten(d, (k, -1)); x.squeeze()
         x.squeeze(d); x.squeeze((d, e)); x.squeeze(()); x.unsqueeze(d); x.transpose(d, e)
+        x.movedim((d, e), (0, -1)); x.movedim([], [])
         x.swapaxes(d, e); x.movedim(d, e); x.permute(d, e); x.permute(2, 0, 1); x.t(); x.T
         x[None].mT
         x.expand(k, *x.shape); x[None].expand(k, -1); x.expand_as(x[None])
@@ -161,14 +170,16 @@ def factors(draw):
 def test_products(names):
     agree_on_all(
         """X @ Y; X @ B; A @ Y; X @ u; u @ Y; u @ v; A @ A; X.matmul(other=Y); A.mm(B); X.mm(Y)
-        P.bmm(Q); A.mv(u); u.dot(v); u.outer(v); A.float() @ B.double(); u.sum() @ v
+        P.bmm(Q); A.mv(u); u.dot(v); u.outer(v)
         torch.einsum("ik,kj", A, B); torch.einsum("...ik,...kj->...ji", X, Y)
         torch.einsum("ii->i", S); torch.einsum("ii", S); torch.einsum("ij->", A)
         torch.einsum("i,ij,j", [u, S, v]); torch.einsum("i, j -> ji", u, v)
-        torch.einsum("bik,bkj->ij", P, Q); torch.einsum("...k,k", X, u); torch.einsum("ij->k", A)
-        torch.einsum("ij,ij", A.float(), B.float()); torch.einsum("i", A)""",
+        torch.einsum("bik,bkj->ij", P, Q); torch.einsum("...k,k", X, u)
+        torch.einsum("ij,ij", A.float(), B.float())""",
         names,
     )
+    refuse_all('u.sum() @ v; torch.einsum("ij->k", A); torch.einsum("i", A)', names)
+    refuse_all("torch.eye(2) @ torch.eye(2).double()")
 
 
 @st.composite
@@ -188,13 +199,16 @@ def scatterings(draw):
 def test_gather_and_scatter(names):
     agree_on_all(
         """x.gather(d, i); torch.gather(x, dim=d, index=i.int()); x.gather(d, i + 2)
-        x.gather(d, i - 1); x.gather(d, torch.zeros(1, 1).long()); x.gather(d, torch.zeros(1))
+        x.gather(d, i - 1); x.gather(d, torch.zeros(1, 1).long())
         x.scatter(d, distinct, src); x.scatter(d, i, 1); x.scatter(d, i, value=2.5)
         x.scatter(d, i + 2, 1); x.scatter_add(d, i, src); x.index_select(d, i.flatten())
+        x.gather(d, torch.zeros(2, 0).long())
+        x.scatter(d, torch.zeros(0).long(), src.detach())
         x.index_select(d, i); x.index_select(d, i.flatten() + 2)
         i.flatten().bincount(minlength=3); torch.tensor([2, 0, 2]).bincount(src.new_ones(3))""",
         names,
     )
+    refuse_all("torch.ones(2).gather(0, torch.zeros(1))")
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -203,11 +217,14 @@ def test_large_tensors(shape, layout):
     """Sums, maxima and sorts take other ways when there is much to do."""
     values = np.random.default_rng(0).integers(0, 800, shape) / 128
     for d in range(len(shape)):
+        names = dict(x=Input(values, layout), d=d)
         agree_on_all(
-            """x.sum(); x.sum(d); x.mean(d, True); x.sum((d - 1, d)); x.sum((0, -1)); x.amax(d)
+            """x.sum(); x.sum(d); x.mean(d, True); x.amax(d)
             x.min(d); x.logsumexp(d); x.softmax(d); x.var(d); x.norm(dim=d); x.cumsum(d)
             x.sort(dim=d, descending=True, stable=True); x.amin(d).is_contiguous()
             x.sum(d).is_contiguous(); x.logsumexp(d).is_contiguous(); x.softmax(d).is_contiguous()
             torch.where(x > 3, x, -x.mean(d, True)); torch.where(x > 3, x, 0).is_contiguous()""",
-            dict(x=Input(values, layout), d=d),
+            names,
         )
+        if len(shape) > 1:
+            agree_on_all("x.sum((d - 1, d)); x.sum((0, -1))", names)

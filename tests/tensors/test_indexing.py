@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import reject
 from hypothesis import strategies as st
-from tensors.twins import TAME, agree_on_all, examples, run_both, shapes, tensors
+from tensors.twins import TAME, agree_on_all, cases, examples, refuse_all, run_both, shapes, tensors
 
 import tinygrad_edu as tg
 
@@ -13,7 +13,7 @@ ONE_DIMENSION = """0; -1; 1; {n}; np.int64(0); torch.tensor(-1); :; :; 1:; :-1; 
 torch.tensor(1):; [0]; [-1, 0]; []; [[0], [-1]]; (0, -1); range({n}); np.arange({n}); [{n}]
 torch.arange({n}); torch.tensor([0, -1]).int(); torch.tensor([[-1], [0]]); torch.arange({n}) > 0
 np.arange({n}) % 2 == 0; [True] * {n}; [torch.tensor(0), torch.tensor(-1)]; 0.5; torch.zeros(1)"""
-PARTS = [(part.strip(), 1) for part in ONE_DIMENSION.replace("\n", ";").split(";")]
+PARTS = [(part, 1) for part in cases(ONE_DIMENSION)]
 PARTS += [("None", 0), ("None", 0), ("True", 0), ("False", 0), ("torch.tensor(True)", 0)]
 PARTS += [("torch.eye({n}, {m}).bool()", 2)]
 
@@ -39,10 +39,11 @@ def test_any_key(example):
     if isinstance(ours, IndexError) and isinstance(theirs, tuple) and not theirs[0].numel():
         reject()  # PyTorch does not check the bounds of an index that selects nothing
     agree_on_all(
-        f"""x[{key}]
+        """x[{key}]
         (y := x.clone(), y.__setitem__(np.s_[{key}], 3))[0]
         (y := x.detach().clone(), y.__setitem__(np.s_[{key}], y[{key}] * v.detach()))[0]""",
         names,
+        key=key,
     )
 
 
@@ -50,12 +51,14 @@ def test_any_key(example):
 def test_repeats_masks_and_broadcast_writes(names):
     agree_on_all(
         """x[[2, 0, 2, 2]]; x[[0, 0], [1, 1]]; x[:, [1, 1], [0, 0]]; x[[0, 0], :, [1, 1]]; x[x > 0]
-        x[0, :, [1, 1, 0]]; x[(x > 0).any(-1)]; x[..., x[0, 0] > 0]; x[()]; x[[]]; x[::-1]
+        x[0, :, [1, 1, 0]]; x[(x > 0).any(-1)]; x[..., x[0, 0] > 0]; x[()]; x[[]]
         x[:, [0, 1], ..., [1, 0]]
-        x[0, 0, 0, 0]; x[[0, 1], [0, 1, 2]]; x[torch.ones(2).bool()]; x[0.5:]
         (y := x.clone(), y.__setitem__(0, v.to(x) if x.is_floating_point() else 1))[0]
         (y := x.clone(), y.__setitem__([2, 0], v.to(x) if x.is_floating_point() else 1))[0]""",
         names,
+    )
+    refuse_all(
+        "x[::-1]; x[0, 0, 0, 0]; x[[0, 1], [0, 1, 2]]; x[torch.ones(2).bool()]; x[0.5:]", names
     )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import tinygrad_edu as tg
+from tinygrad_edu.nn import functional as F
 
 inf, nan = math.inf, math.nan
 
@@ -48,17 +49,79 @@ VALUES = [
     ("np.array([3, 4]) * x", [1, 2], [3, 8], [3, 4]),
     ("np.array([[3.0, 4.0]]) @ x", [1, 2], [11], [3, 4]),
     ("x % 3", [-1, 4], [2, 1], [1, 1]),
+    ("x.unique()", [5, 1, 5], [1, 5], [1, 1, 0]),
+    ("x.unique(dim=0)", [[5], [1], [5]], [[1], [5]], [[1], [1], [0]]),
+    # A random draw is flat: it has a history, and a gradient of 0.
+    ("tg.normal(x, 0.0)", [1, 2], [1, 2], [0, 0]),
+    ("tg.normal(3.0, x)", [0, 0], [3, 3], [0, 0]),
+    ("x.bernoulli()", [0, 1], [0, 1], [0, 0]),
+    ("tg.zeros(2).bernoulli_(x)", [0, 1], [0, 1], [0, 0]),
+    # Negative padding cuts: before the padding if that is circular, and else after it.
+    ("F.pad(x, (-1, 1), 'circular')", [[1, 2, 3, 4]], [[2, 3, 4, 2]], [[0, 2, 1, 1]]),
+    ("F.pad(x, (1, -1), 'circular')", [[1, 2, 3, 4]], [[3, 1, 2, 3]], [[1, 1, 2, 0]]),
+    ("F.pad(x, (-3, 2), 'reflect')", [[1, 2, 3, 4]], [[4, 3, 2]], [[0, 1, 1, 1]]),
+    ("F.pad(x, (3, -5), 'replicate')", [[1, 2, 3, 4]], [[1, 1]], [[2, 0, 0, 0]]),
 ]
 
 
 @pytest.mark.parametrize(("source", "data", "value", "grad"), VALUES, ids=[v[0] for v in VALUES])
 def test_value_and_gradient(source, data, value, grad):
     x = tg.tensor(data, dtype=tg.float32, requires_grad=True)
-    y = eval(source, dict(tg=tg, np=np, inf=inf, x=x))
+    y = eval(source, dict(tg=tg, F=F, np=np, inf=inf, x=x))
     y.sum().backward()
     assert y.dtype is x.grad.dtype is tg.float32
     np.testing.assert_allclose(y.tolist(), value, 1e-6)
     np.testing.assert_allclose(x.grad.tolist(), grad, 1e-6)
+
+
+def test_a_count_of_nonzeros_has_a_history_but_gives_no_gradient():
+    x = tg.tensor([0.0, 2.0, nan], requires_grad=True)
+    count = x.norm(0)
+    count.backward()
+    assert (count.item(), x.grad) == (2, None)
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("u < 260", [True, True]),
+        ("u > -1", [True, True]),
+        ("259 == u", [False, False]),
+        ("u >= tg.tensor(260)", [False, False]),
+        ("u != np.int64(259)", [True, True]),
+        ("u.int() < 2**40", [True, True]),
+        ("u.long() < 2**63", [True, True]),
+        ("u.logical_and(tg.tensor(256))", [True, True]),
+        ("u.isclose(tg.tensor(259))", [False, False]),
+        ("tg.tensor(259 in u)", False),
+        ("u + 260", [7, 204]),  # the true sum, modulo 256
+        ("tg.tensor([2, 1, -1, -1]) ** tg.tensor([-1, -2, -2, -3])", [0, 1, 1, -1]),
+        ("tg.arange(0, 2.5, dtype=tg.int64)", [0, 1]),
+        ("tg.arange(-1.5, 2, dtype=tg.int64)", [-1, 0, 1]),
+        ("tg.arange(-1.5, 2, dtype=tg.int32)", [-1, 0, 1, 2]),
+        ("tg.arange(0, 2**60 + 1, 2**59)", [0, 2**59, 2**60]),
+        ("tg.linspace(0, 7.5, 4, dtype=tg.int64)", [0, 2, 4, 7]),
+        ("tg.logspace(0, 1.2, 2, dtype=tg.int64)", [1, 10]),
+    ],
+)
+def test_integers(source, expected):
+    u = tg.tensor([3, 200], dtype=tg.uint8)
+    assert eval(source, dict(tg=tg, np=np, u=u)).tolist() == expected
+
+
+@pytest.mark.parametrize("number", [260, -1, np.int64(260), tg.tensor(260)], ids=repr)
+@pytest.mark.parametrize(
+    "source",
+    """u // n; n // u; u % n; u.div(n, rounding_mode="trunc"); u.maximum(n); u.minimum(n)
+    u.clamp(max=n); u.clamp_(min=n); tg.where(u > 3, u, n); u.masked_fill(u > 3, n); u.fill_(n)
+    u ** abs(n * 260); tg.full_like(u, n); u.new_tensor([n]); tg.linspace(0, n, 2, dtype=u.dtype)
+    tg.arange(n, n + 1, dtype=u.dtype)""".replace("\n", ";").split(";"),
+)
+def test_a_number_that_would_wrap_around_to_a_wrong_result_is_refused(source, number):
+    u = tg.tensor([3, 200], dtype=tg.uint8)
+    with pytest.raises(RuntimeError, match=r"does not fit in .*uint8"):
+        eval(source.strip(), dict(tg=tg, u=u, n=number))
+    assert u.tolist() == [3, 200]
 
 
 @pytest.mark.parametrize(
@@ -119,6 +182,11 @@ def test_long_sums_keep_their_digits():
         ("x[::-1]", ValueError, "use flip"),
         ("x.long().mean()", RuntimeError, r"\.float\(\)"),
         ("x.byte().clamp(min=-1)", RuntimeError, "-1 does not fit"),
+        ("tg.arange(0, 2, 0.5, dtype=tg.int32)", ValueError, "integers in steps of 0.5"),
+        ("F.pad(x, (-2, 2), 'circular')", RuntimeError, "too wide"),
+        ("F.pad(x, (0, -4), 'replicate')", RuntimeError, "too wide"),
+        ("F.huber_loss(x, x, delta=0)", RuntimeError, "above 0"),
+        ("x.isclose(x, atol=-1)", RuntimeError, "cannot be negative"),
         ("bool(x)", RuntimeError, r"\.any\(\)"),
         ("tg.exp(2.0)", TypeError, "expected a Tensor, not float"),
         ("tg.sum([1, 2])", TypeError, "expected a Tensor, not list"),
@@ -132,7 +200,7 @@ def test_long_sums_keep_their_digits():
 )
 def test_errors_name_the_cause(source, error, words):
     with pytest.raises(error, match=words):
-        eval(source, dict(tg=tg, x=tg.ones(2, 3)))
+        eval(source, dict(tg=tg, F=F, x=tg.ones(2, 3)))
 
 
 def test_dividing_pixels_makes_no_float_copy_of_them():

@@ -1,5 +1,6 @@
 """Runs one expression in both libraries, on the same inputs, and compares all that comes out."""
 
+import collections
 import dataclasses
 import functools
 import re
@@ -8,7 +9,7 @@ import warnings
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from reference import assert_same, import_torch
+from reference import assert_same, import_torch, refuses_to_wrap
 
 import tinygrad_edu as tg
 
@@ -28,11 +29,12 @@ LAYOUTS = {
     ),
 }
 
-# Deliberate differences, listed in docs/pytorch.md, by the message of the side that raises.
+# Deliberate differences, listed in docs/pytorch.md, by PyTorch's message.
 ONLY_PYTORCH_REFUSES = (
     "with a bool tensor|two bool tensors|on a bool tensor|Boolean inputs|not support bool"
 )
-ONLY_WE_REFUSE = r"-\d.* does not fit in a tensor of torch.uint8"
+# Its backward fails for `//`, a scatter's larger source, some broadcasts, and bool operands.
+PYTORCH_HAS_NO_GRADIENT = "not implemented|Scatter(Add)?Backward|broadcast shape|with a bool tensor"
 
 
 @dataclasses.dataclass
@@ -42,17 +44,28 @@ class Input:
     array: np.ndarray
     layout: str = "plain"
     tracked: bool = True
+    widened: bool = False  # whether PyTorch gets integers as int64
 
     def make(self, lib):
-        tensor = LAYOUTS[self.layout](self.array, lib)
+        widen = self.widened and lib is torch and self.array.dtype.kind in "iu"
+        tensor = LAYOUTS[self.layout](self.array.astype(np.int64) if widen else self.array, lib)
         return tensor.requires_grad_(self.tracked and tensor.is_floating_point())
+
+
+def _with(names, **changes):
+    inputs = {name: v for name, v in names.items() if isinstance(v, Input)}
+    return names | {name: dataclasses.replace(v, **changes) for name, v in inputs.items()}
+
+
+def widened(names):
+    """For comparisons, where PyTorch is right only if no number has to wrap around."""
+    return _with(names, widened=True)
 
 
 def tracked_if_finite(names):
     """For ops whose gradient at inf or NaN means nothing: there, compare values alone."""
-    inputs = {name: v for name, v in names.items() if isinstance(v, Input)}
-    finite = all(np.isfinite(v.array).all() for v in inputs.values())
-    return names | {name: dataclasses.replace(v, tracked=finite) for name, v in inputs.items()}
+    arrays = [v.array for v in names.values() if isinstance(v, Input)]
+    return _with(names, tracked=all(np.isfinite(array).all() for array in arrays))
 
 
 @st.composite
@@ -83,12 +96,33 @@ def dims(shape):
     return st.sampled_from([*range(-count, count)] * 4 + [count, -count - 1])
 
 
+_searches = []  # for the `examples` that is running: whether each case has been compared yet
+
+
 def examples(strategy):
-    """`given`, with four times the profile's examples: these are cheap."""
-    return lambda test: settings(max_examples=4 * settings().max_examples)(given(strategy)(test))
+    """`given`, with four times the profile's examples: these are cheap. The test also fails if a
+    case raises in every example, since then nothing was compared."""
+
+    def decorate(test):
+        search = settings(max_examples=4 * settings().max_examples)(given(strategy)(test))
+
+        def checked():
+            _searches.append(compared := collections.defaultdict(bool))
+            try:
+                search()
+            finally:
+                _searches.pop()
+            never = [source for source in compared if not compared[source]]
+            assert compared and not never, f"these raise in every example: {never}"
+
+        return checked
+
+    return decorate
 
 
-compiled = functools.cache(lambda source: compile(source, source, "eval"))
+@functools.cache
+def _compiled(source):
+    return compile(source, source, "eval"), set(re.findall(r"\w+", source))
 
 
 def _parts(value):
@@ -97,8 +131,8 @@ def _parts(value):
 
 def run(source, lib, names):
     """The expression's value and the gradient of each input, or else the exception."""
-    code = compiled(source)
-    scope = {name: names[name] for name in names if name in code.co_names}
+    code, words = _compiled(source)
+    scope = {name: names[name] for name in names if name in words}
     scope = {name: v.make(lib) if isinstance(v, Input) else v for name, v in scope.items()}
     leaves = [v for v in scope.values() if getattr(v, "requires_grad", False)]
     try:
@@ -111,10 +145,10 @@ def run(source, lib, names):
         weights = [(lib.arange(y.numel()) % 5 + 1).reshape(y.shape).to(y.dtype) for y in tracked]
         try:
             grads = lib.autograd.grad(tracked, leaves, weights, materialize_grads=True)
-        except RuntimeError:
-            if lib is tg:
+        except RuntimeError as error:
+            if lib is tg or not _says(error, PYTORCH_HAS_NO_GRADIENT):
                 raise
-            grads = None  # PyTorch has no derivative for this
+            grads = None
     return value, len(tracked), grads
 
 
@@ -128,30 +162,64 @@ def _says(outcome, pattern):
     return isinstance(outcome, Exception) and re.search(pattern, str(outcome))
 
 
-def agree(source, names=None):
-    """Both give the same values, dtypes, shapes and gradients, or the same kind of exception."""
-    ours, theirs = run_both(source, names or {})
+def _compare(ours, theirs):
+    """Assert that two outcomes of `run` match. Return whether there were values to compare."""
+    if isinstance(theirs, (NameError, SyntaxError)):
+        raise theirs
+    if isinstance(theirs, NotImplementedError) or _says(theirs, ONLY_PYTORCH_REFUSES):
+        allowed = (tuple, RuntimeError, TypeError)  # PyTorch has no kernel for this dtype
+        assert isinstance(ours, allowed), f"we raise {ours!r}"
+        return False
+    if isinstance(theirs, Exception):
+        assert isinstance(ours, type(theirs)), f"PyTorch raises {theirs!r}, we give {ours!r}"
+        return False
+    if refuses_to_wrap(ours):
+        return False
+    assert not isinstance(ours, Exception), f"we raise {ours!r}"
+    assert_same(ours[0], theirs[0])
+    for a, b in zip(_parts(ours[0]), _parts(theirs[0]), strict=True):
+        assert type(a).__name__ == type(b).__name__
+        if torch.is_tensor(b) and b.is_contiguous():
+            assert a.is_contiguous(), "view(-1) would work only in PyTorch"
+    if theirs[2] is not None:
+        assert_same(ours[1:], theirs[1:])
+    return True
+
+
+def agree(source, names=None, **blanks):
+    """Both give the same values, dtypes, shapes and gradients. `blanks` fill each {blank}.
+
+    Among `examples`, some inputs may give the same kind of exception instead, but not all.
+    """
+    filled = source.format(**blanks) if blanks else source
+    ours, theirs = run_both(filled, names or {})
     try:
-        if isinstance(theirs, NotImplementedError) or _says(theirs, ONLY_PYTORCH_REFUSES):
-            allowed = (tuple, RuntimeError, TypeError)  # PyTorch has no kernel for this dtype
-            assert isinstance(ours, allowed), f"we raise {ours!r}"
-        elif isinstance(theirs, Exception):
-            assert isinstance(ours, type(theirs)), f"PyTorch raises {theirs!r}, we give {ours!r}"
-        elif not _says(ours, ONLY_WE_REFUSE):
-            assert not isinstance(ours, Exception), f"we raise {ours!r}"
-            assert_same(ours[0], theirs[0])
-            for a, b in zip(_parts(ours[0]), _parts(theirs[0]), strict=True):
-                if torch.is_tensor(b) and b.is_contiguous():
-                    assert a.is_contiguous(), "view(-1) would work only in PyTorch"
-            if theirs[2] is not None:
-                assert_same(ours[1:], theirs[1:])
+        compared = _compare(ours, theirs)
+        if _searches:
+            _searches[-1][source] |= compared
+        else:
+            assert compared, f"nothing to compare: PyTorch gives {theirs!r}, we give {ours!r}"
     except AssertionError as error:
-        error.add_note(f"in {source}")
+        error.add_note(f"in {filled}")
         raise
 
 
-def agree_on_all(table, names):
+def cases(table):
     """`table` holds expressions, divided by semicolons or line ends."""
-    for source in table.replace("\n", ";").split(";"):
-        if source.strip():
-            agree(source.strip(), names)
+    return [source.strip() for source in re.split("[;\n]", table) if source.strip()]
+
+
+def agree_on_all(table, names=None, **blanks):
+    for source in cases(table):
+        agree(source, names, **blanks)
+
+
+def refuse_all(table, names=None):
+    """Both raise for each expression, and the same kind of exception."""
+    for source in cases(table):
+        ours, theirs = run_both(source, names or {})
+        if isinstance(theirs, (NameError, SyntaxError, AttributeError)):
+            raise theirs
+        kind = RuntimeError if isinstance(theirs, NotImplementedError) else type(theirs)
+        both_raise = isinstance(theirs, Exception) and isinstance(ours, kind)
+        assert both_raise, f"in {source}: PyTorch gives {theirs!r}, we give {ours!r}"

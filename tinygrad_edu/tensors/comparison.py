@@ -12,7 +12,7 @@ from ..core import dtypes
 from ..core.arrays import Value
 from .dims import axis_of
 from .indexing import as_indices
-from .operands import Operand, array_of, pair, promote
+from .operands import Operand, array_of, holds_floats, pair
 
 if TYPE_CHECKING:
     from .tensor import Tensor
@@ -32,34 +32,41 @@ def _apply(function: Callable[..., Value], *operands: Value) -> Tensor:
     return result  # type: ignore[no-any-return]
 
 
+def _comparable(input: Operand, other: Operand) -> tuple[Value, Value]:
+    """Floats are compared in their common dtype. Integers stay as they are, and NumPy compares
+    them exactly: in the common dtype of uint8 and a number, 260 would become 4."""
+    a, b = pair(input, other)
+    return (a, b) if holds_floats(a) else (input, other)
+
+
 def eq(input: Operand, other: Operand) -> Tensor:
     """input == other"""
-    return _apply(np.equal, *pair(input, other))
+    return _apply(np.equal, *_comparable(input, other))
 
 
 def ne(input: Operand, other: Operand) -> Tensor:
     """input != other"""
-    return _apply(np.not_equal, *pair(input, other))
+    return _apply(np.not_equal, *_comparable(input, other))
 
 
 def lt(input: Operand, other: Operand) -> Tensor:
     """input < other"""
-    return _apply(np.less, *pair(input, other))
+    return _apply(np.less, *_comparable(input, other))
 
 
 def le(input: Operand, other: Operand) -> Tensor:
     """input <= other"""
-    return _apply(np.less_equal, *pair(input, other))
+    return _apply(np.less_equal, *_comparable(input, other))
 
 
 def gt(input: Operand, other: Operand) -> Tensor:
     """input > other"""
-    return _apply(np.greater, *pair(input, other))
+    return _apply(np.greater, *_comparable(input, other))
 
 
 def ge(input: Operand, other: Operand) -> Tensor:
     """input >= other"""
-    return _apply(np.greater_equal, *pair(input, other))
+    return _apply(np.greater_equal, *_comparable(input, other))
 
 
 def bitwise_and(input: Operand, other: Operand) -> Tensor:
@@ -79,17 +86,17 @@ def bitwise_xor(input: Operand, other: Operand) -> Tensor:
 
 def logical_and(input: Operand, other: Operand) -> Tensor:
     """Where both are nonzero."""
-    return _apply(np.logical_and, *pair(input, other))
+    return _apply(np.logical_and, *_comparable(input, other))
 
 
 def logical_or(input: Operand, other: Operand) -> Tensor:
     """Where either is nonzero."""
-    return _apply(np.logical_or, *pair(input, other))
+    return _apply(np.logical_or, *_comparable(input, other))
 
 
 def logical_xor(input: Operand, other: Operand) -> Tensor:
     """Where one is nonzero and the other is zero."""
-    return _apply(np.logical_xor, *pair(input, other))
+    return _apply(np.logical_xor, *_comparable(input, other))
 
 
 def bitwise_not(input: Tensor) -> Tensor:
@@ -123,11 +130,13 @@ def isclose(
     input: Tensor, other: Tensor, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
 ) -> Tensor:
     """Where |input - other| ≤ atol + rtol · |other|."""
+    if rtol < 0 or atol < 0:
+        raise RuntimeError(f"a tolerance cannot be negative, but got rtol={rtol} and atol={atol}")
 
     def isclose(a: Value, b: Value) -> Value:
         return np.isclose(a, b, rtol, atol, equal_nan)
 
-    return _apply(isclose, *promote(input, other)).contiguous()
+    return _apply(isclose, *_comparable(input, other)).contiguous()
 
 
 def allclose(
@@ -160,14 +169,18 @@ def unique(
     input's went, and how often each occurs."""
     array = array_of(input)
     axis = None if dim is None else axis_of(dim, array.ndim)
+    tracked: Any = input.requires_grad
     wanted: Any = dict(return_inverse=return_inverse, return_counts=return_counts)
-    found: Any = np.unique(array, axis=axis, equal_nan=False, **wanted)
-    if not (return_inverse or return_counts):
-        return input._wrap(np.ascontiguousarray(found))
-    values, *extras = found
+    found: Any = np.unique(array, return_index=tracked, axis=axis, equal_nan=False, **wanted)
+    distinct, *extras = found if isinstance(found, tuple) else [found]
+    if tracked:  # the gradient goes to the first of equal elements, as in `max(dim)`
+        source = input.flatten() if axis is None else input
+        values = source.index_select(axis or 0, input._wrap_indices(extras.pop(0)))
+    else:
+        values = input._wrap(np.ascontiguousarray(distinct))
     if return_inverse:
         extras[0] = extras[0].reshape(array.shape if dim is None else -1)
-    return (input._wrap(np.ascontiguousarray(values)), *map(input._wrap_indices, extras))
+    return (values, *map(input._wrap_indices, extras)) if extras else values
 
 
 def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Tensor:

@@ -49,8 +49,8 @@ def _unwrap(data: Any, found: set[NumpyType]) -> Any:
         data = data._array.reshape(()) if data._array.size == 1 else data._array
     if isinstance(data, (np.ndarray, np.generic)):
         found.add(data.dtype)
-    elif isinstance(data, (float, int)):
-        found.add(dtypes.number_type(data))
-    else:
+        return data if data.ndim else data.item()  # NumPy checks that a Python number fits
+    if not isinstance(data, (float, int)):
         raise TypeError(f"a tensor holds numbers, not {type(data).__name__}")
+    found.add(dtypes.number_type(data))
     return data

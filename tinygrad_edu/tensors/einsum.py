@@ -103,6 +103,8 @@ def _contract(a: Term, b: Term, needed: str, sizes: dict[str, int]) -> Term:
         shape = [math.prod(sizes[label] for label in group) for group in groups]
         return _arranged(term, "".join(groups)).reshape(shape)
 
-    product = matrices(a, batch, rows, inner) @ matrices(b, batch, inner, columns)
+    # A sum on one side alone has made its integers int64.
+    first, second = promote(matrices(a, batch, rows, inner), matrices(b, batch, inner, columns))
+    product = first @ second
     labels = batch + rows + columns
     return product.reshape([sizes[label] for label in labels]), labels

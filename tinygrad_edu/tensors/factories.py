@@ -6,6 +6,7 @@ from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
+from .. import ops
 from ..core import dtypes
 from ..core.arrays import Array, Shape
 from ..core.dtypes import NumpyType
@@ -106,6 +107,8 @@ def full(size: Sequence[int], fill_value: float, **options: Unpack[Options]) -> 
 
 
 def _number(value: Any) -> Any:
+    if isinstance(value, Tensor) and value.requires_grad:
+        raise TypeError("expected a number, not a tensor whose gradient would be lost. Use .item()")
     return value.item() if isinstance(value, (Tensor, np.generic)) else value
 
 
@@ -126,23 +129,48 @@ def arange(
     if step == 0 or not 0 <= (stop - start) / step < math.inf:
         raise RuntimeError(f"arange cannot get from {start} to {stop} in steps of {step}")
     kind = _kind(options, dtypes.number_type(start + stop + step))
-    steps = np.arange(math.ceil((stop - start) / step), dtype=np.int64)
-    return _made((start + step * steps).astype(kind, copy=False), options)
+    count = math.ceil((stop - start) / step)
+    if kind.kind != "f":  # as in PyTorch, the numbers lose their fractions first
+        if not int(step):
+            raise ValueError(f"arange cannot make integers in steps of {step}")
+        start, stop, step = int(start), int(stop), int(step)
+        if kind == np.int64:  # for smaller integers, PyTorch counts with the fractions
+            count = len(range(start, stop, step))
+    return _made(_fitted(start + step * np.arange(count, dtype=np.int64), kind), options)
+
+
+def _fitted(values: Array, kind: NumpyType) -> Array:
+    if kind.kind != "f" and values.size:
+        to_array([values.min(), values.max()], kind)  # raises if they do not fit
+    return values.astype(kind, copy=False)
+
+
+def _spaced(start: float, end: float, steps: int, kind: NumpyType) -> Array:
+    """Evenly spaced values in float64. For integers, the two ends first lose their fractions."""
+    start, end, (count,) = float(start), float(end), _shape([steps])
+    if count < 2:
+        return np.full(count, start)
+    if kind.kind != "f":
+        start, end = int(start), int(end)
+    # Each half is measured from its own end, which makes both ends exact.
+    offsets = np.arange(count) * ((end - start) / (count - 1))
+    return np.where(np.arange(count) < count // 2, start + offsets, end - offsets[::-1])
 
 
 @np.errstate(all="ignore")
 def linspace(start: float, end: float, steps: int, **options: Unpack[Options]) -> Tensor:
     """`steps` evenly spaced values from `start` to `end`, with both."""
-    values = np.linspace(float(start), float(end), _shape([steps])[0])
-    return _made(to_array(values, _kind(options)), options)
+    kind = _kind(options)
+    return _made(_fitted(_spaced(start, end, steps, kind), kind), options)
 
 
+@np.errstate(all="ignore")
 def logspace(
     start: float, end: float, steps: int, base: float = 10.0, **options: Unpack[Options]
 ) -> Tensor:
     """`base` to the powers that `linspace` gives."""
-    powers = linspace(start, end, steps, dtype=dtypes.float64)
-    return _made(to_array(base**powers, _kind(options)), options)
+    kind = _kind(options)
+    return _made(_fitted(float(base) ** _spaced(start, end, steps, kind), kind), options)
 
 
 def _float_kind(options: Options) -> NumpyType:
@@ -218,7 +246,11 @@ def normal(
     if not (as_tensor(std) >= 0).all():
         raise RuntimeError("normal needs a std that is not negative")
     noise = randn(size, generator=generator, dtype=options.get("dtype"))
-    return _made(noise.mul_(std).add_(mean)._array, options)
+    result = _made(noise.mul_(std).add_(mean)._array, options)
+    for x in tensors:
+        if x.requires_grad:  # as in PyTorch, a draw has a history, with a gradient of 0
+            result = result + ops.staircase(x, np.zeros_like).type_as(result)
+    return result
 
 
 def zeros_like(input: Tensor, **options: Unpack[Options]) -> Tensor:

@@ -137,6 +137,8 @@ def checked_indices(index: Tensor, size: int, name: str) -> Array:
 def _key_along(input: Tensor, dim: int, index: Tensor, name: str) -> tuple[Array, ...]:
     shape, index_shape = array_of(input).shape or (1,), array_of(index).shape or (1,)
     axis = axis_of(dim, len(shape))
+    if not index.numel():  # it names no element, so any shape will do
+        return (np.zeros(index_shape, np.intp),) * len(shape)
     if len(shape) != len(index_shape) or any(
         size > shape[other] for other, size in enumerate(index_shape) if other != axis
     ):
@@ -164,6 +166,8 @@ def _scattered(input: Tensor, index: Tensor, src: Operand | None) -> Tensor:
     values = converted(src, input)
     if not values.ndim:
         return values.expand(index.shape or (1,))
+    if not index.numel():
+        return values.flatten()[:0].reshape(index.shape)
     shape = index.shape or (1,)
     if values.ndim != len(shape) or any(a < b for a, b in zip(values.shape, shape, strict=True)):
         raise RuntimeError(f"scatter got a source of {values.shape} for an index of {index.shape}")

@@ -85,6 +85,11 @@ def pair(a: Operand, b: Operand) -> tuple[Tensor, Value]:
     return first, second
 
 
+def holds_floats(operand: Value) -> bool:
+    """After `pair`, a plain number is left only beside floats."""
+    return type(operand) in (int, float) or operand._array.dtype.kind == "f"
+
+
 def promote(*operands: Operand, like: Tensor | None = None, floats: bool = False) -> list[Tensor]:
     """The operands as tensors of their common dtype, which `floats` makes a float."""
     if like is None:
@@ -99,6 +104,21 @@ def promote(*operands: Operand, like: Tensor | None = None, floats: bool = False
         like._wrap(quiet().run(np.array(x).astype, kind)) if _is_number(x) else cast(x, kind)
         for x in values
     ]
+
+
+def promote_exactly(*operands: Operand, like: Tensor | None = None) -> list[Tensor]:
+    """`promote` may wrap a number around: beside uint8, 260 becomes 4. A sum or a product wraps
+    in the same way, so it comes out right. Any other function needs this, which refuses."""
+    results = promote(*operands, like=like)
+    for operand, result in zip(operands, results, strict=True):
+        require_fit(operand, result)
+    return results
+
+
+def require_fit(given: Value, result: Tensor) -> None:
+    """Raise if `result` is the number or 0-d tensor `given`, in integers too small for it."""
+    if result is not given and not result.ndim and result._array.dtype.kind in "iu":
+        converted(given if isinstance(given, (int, float)) else given.item(), result)
 
 
 def converted(value: Operand, like: Tensor) -> Tensor:
@@ -116,6 +136,7 @@ def converted(value: Operand, like: Tensor) -> Tensor:
 def one_value(value: Operand, like: Tensor, name: str) -> Tensor:
     if (result := converted(value, like)).ndim:
         raise RuntimeError(f"{name} takes one value, not {result.shape}. Use copy_ or where")
+    require_fit(value, result)
     return result
 
 

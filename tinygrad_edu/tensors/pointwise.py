@@ -13,7 +13,18 @@ from ..core import dtypes
 from ..core.arrays import Value
 from ..core.tracked import Tracked
 from .comparison import nonzero, require_mask
-from .operands import Operand, array_of, converted, floating, one_value, pair, promote
+from .operands import (
+    Operand,
+    array_of,
+    converted,
+    floating,
+    holds_floats,
+    one_value,
+    pair,
+    promote,
+    promote_exactly,
+    require_fit,
+)
 
 if TYPE_CHECKING:
     from .tensor import Tensor
@@ -50,7 +61,7 @@ def div(input: Operand, other: Operand, *, rounding_mode: str | None = None) -> 
         # spares the float copy of all the pixels that `promote` would make.
         return ops.div(input, np.array(other, dtypes.to_numpy(None)))
     a, b = pair(input, other)
-    if not _holds_floats(a):
+    if not holds_floats(a):
         a, b = promote(input, other, floats=True)
     return ops.div(a, b)
 
@@ -64,16 +75,11 @@ def _rounded_quotient(input: Operand, other: Operand, rounding_mode: str) -> Ten
     raise ValueError(f'rounding_mode must be None, "floor" or "trunc", not {rounding_mode!r}')
 
 
-def _holds_floats(operand: Value) -> bool:
-    """After `pair`, a plain number is left only beside floats."""
-    return type(operand) in (int, float) or operand._array.dtype.kind == "f"
-
-
 def _divisible(input: Operand, other: Operand) -> list[Tensor]:
-    a, b = promote(input, other)
+    a, b = promote_exactly(input, other)
     if a._array.dtype.kind == "b":
         raise RuntimeError("cannot divide bool tensors with rounding. Convert with .long()")
-    if not _holds_floats(b) and a._array.size and not b._array.all():
+    if not holds_floats(b) and a._array.size and not b._array.all():
         raise RuntimeError("ZeroDivisionError: an integer tensor was divided by 0")
     return [a, b]
 
@@ -96,10 +102,15 @@ def pow(input: Operand, exponent: Operand) -> Tensor:
     a, b = pair(input, exponent)
     if type(b) in (int, float):
         return ops.power(a, b)
-    if isinstance(exponent, int) and exponent < 0 and not _holds_floats(a):
+    if isinstance(exponent, int) and exponent < 0 and not holds_floats(a):
         raise RuntimeError("integers cannot take a negative power. Convert with .float()")
     a, b = promote(a, b)
-    result = ops.pow(a, b)
+    require_fit(exponent, b)
+    if b._array.dtype.kind == "i":  # 1 / aⁿ is cut to 0, unless a is 1 or -1
+        is_whole = (b >= 0) | (a.abs() == 1)
+        result = ops.keep(ops.pow(a, b.where(b >= 0, b & 1)), is_whole)
+    else:
+        result = ops.pow(a, b)
     return result if a.ndim else result.contiguous()
 
 
@@ -266,22 +277,22 @@ def atan2(input: Tensor, other: Tensor) -> Tensor:
 
 def maximum(input: Tensor, other: Operand) -> Tensor:
     """The larger of each pair. A tie shares the gradient equally."""
-    return ops.maximum(*pair(input, other))
+    return ops.maximum(*promote_exactly(input, other))
 
 
 def minimum(input: Tensor, other: Operand) -> Tensor:
     """The smaller of each pair. A tie shares the gradient equally."""
-    return ops.minimum(*pair(input, other))
+    return ops.minimum(*promote_exactly(input, other))
 
 
 def clamp(input: Tensor, min: Operand | None = None, max: Operand | None = None) -> Tensor:
     """Limit each element to [min, max]. The gradient at a limit is 1."""
     if min is None and max is None:
         raise RuntimeError("clamp needs min, max or both")
-    x = promote(input, *[limit for limit in (min, max) if limit is not None])[0]
+    x = promote_exactly(input, *[limit for limit in (min, max) if limit is not None])[0]
     low: Value = None
     high: Value = None
-    if _holds_floats(x):
+    if holds_floats(x):
         low, high = -math.inf, math.inf
     if min is not None:
         low = converted(min, x)
@@ -312,7 +323,7 @@ def where(condition: Tensor, input: Operand | None = None, other: Operand | None
     if input is None or other is None:
         raise TypeError("where needs both input and other, or neither")
     require_mask(condition, "where")
-    return ops.where(condition, *promote(input, other, like=condition))
+    return ops.where(condition, *promote_exactly(input, other, like=condition))
 
 
 def masked_fill(input: Tensor, mask: Tensor, value: Operand) -> Tensor:

@@ -133,8 +133,10 @@ def norm(
     if math.isinf(p):
         extreme = amax if p > 0 else amin
         return extreme(x.abs(), axes, keepdim)
-    if p == 0:  # counts the elements that are not 0
-        return ops.sum(x.sign().abs() + x.isnan(), axes, keepdim)
+    if p == 0:  # A count. As in PyTorch it has a history, but one that does not lead to x.
+        return ops.sum((x != 0).type_as(x), axes, keepdim) + x.new_zeros(
+            (), requires_grad=x.requires_grad
+        )
     return ops.norm(x, p, axes, keepdim)
 
 

@@ -77,6 +77,8 @@ def integers(count: int, limits: list[int], kind: NumpyType, generator: Generato
     low, high = shape_of(limits if len(limits) == 2 else [0, *limits])
     if low >= high:
         raise RuntimeError(f"random integers need low < high, but got {low} and {high}")
+    if kind.kind == "b" and (low < 0 or high > 2):
+        raise RuntimeError(f"random bools are 0 or 1, so they cannot go from {low} to {high - 1}")
     if low < 0 or high > 128:  # any narrower range fits even in int8
         to_array([low, high - 1], kind)  # raises if the range does not fit
     values = (generator or default_generator).integers(count, high - low) + low
@@ -89,19 +91,19 @@ def bernoulli_(
     """Fill with 1 with probability p, else 0."""
     check_writable(input)
     if isinstance(p, Tracked):
-        return store(input, bernoulli(p.expand_as(input), generator=generator)._array)
+        return input.copy_(bernoulli(p.expand_as(input), generator=generator))
     if not 0 <= p <= 1:
         raise RuntimeError(f"bernoulli_ needs a probability between 0 and 1, not {p}")
     return _fill(input, (generator or default_generator).coin_flips(input.numel(), p))
 
 
 def bernoulli(input: Tensor, *, generator: Generator | None = None) -> Tensor:
-    """1 with the probability that each element gives, else 0."""
+    """1 with the probability that each element gives, else 0. The gradient is 0."""
     p = require_float(input, "bernoulli")._array
     if not ((p >= 0) & (p <= 1)).all():
         raise RuntimeError("bernoulli needs probabilities between 0 and 1")
     draws = (generator or default_generator).uniform(p.size, p.dtype).reshape(p.shape)
-    return input._wrap(np.asarray(draws < p, p.dtype))
+    return ops.staircase(input, lambda p: np.asarray(draws < p, p.dtype))
 
 
 @np.errstate(all="ignore")

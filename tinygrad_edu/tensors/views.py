@@ -109,12 +109,16 @@ def swapaxes(input: Tensor, axis0: int, axis1: int) -> Tensor:
     return transpose(input, axis0, axis1)
 
 
-def movedim(input: Tensor, source: int, destination: int) -> Tensor:
-    """Move one dimension, and keep the others in order."""
-    order = list(range(array_of(input).ndim))
-    old, new = axis_of(source, len(order)), axis_of(destination, len(order))
-    if order:
-        order.insert(new, order.pop(old))
+def movedim(input: Tensor, source: Sizes, destination: Sizes) -> Tensor:
+    """Move one dimension or several, and keep the others in order."""
+    array, moved, places = array_of(input), shape_of([source]), shape_of([destination])
+    if len(moved) != len(places):
+        raise RuntimeError(f"movedim needs one place for each of {source}, not {destination}")
+    if moved:
+        moved, places = axes_of(moved, array), axes_of(places, array)
+    order = [axis for axis in range(array.ndim) if axis not in moved]
+    for place, axis in sorted(zip(places, moved, strict=True)):
+        order.insert(place, axis)
     return permute(input, order)
 
 

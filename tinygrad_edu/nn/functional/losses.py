@@ -77,6 +77,8 @@ def huber_loss(
     input: Tensor, target: Tensor, reduction: str = "mean", delta: float = 1.0
 ) -> Tensor:
     """delta · smooth_l1_loss, with delta for its beta."""
+    if delta <= 0:
+        raise RuntimeError(f"delta must be above 0, but is {delta}")
     return delta * smooth_l1_loss(input, target, reduction=reduction, beta=delta)
 
 

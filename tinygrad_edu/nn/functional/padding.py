@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ... import ops
+from ...core.arrays import Array
 from ...tensors.dims import shape_of
 from ...tensors.operands import array_of
 from ...tensors.tensor import Tensor
@@ -53,14 +54,21 @@ def _pad_with_copies(input: Tensor, sides: list[tuple[int, int]], mode: str) -> 
     """Pad the positions 0, 1, 2, ... along each axis, then read the input at those."""
     result = input
     for axis, (before, after) in enumerate(sides):
-        size = input.size(axis)
-        widest = size - 1 if mode == "reflect" else size  # a reflection leaves out the edge
-        if mode != "replicate" and 0 <= widest < max(before, after):
-            raise RuntimeError(
-                f"{mode} padding of {before, after} is too wide for a size of {size}"
-            )
         if before or after:
-            sources = np.pad(np.arange(size), (max(before, 0), max(after, 0)), _NUMPY_MODES[mode])
-            kept = sources[max(-before, 0) : len(sources) + min(after, 0)]
-            result = result.index_select(axis, Tensor._wrap_indices(kept))
+            sources = _sources(input.size(axis), before, after, mode)
+            result = result.index_select(axis, Tensor._wrap_indices(sources))
     return input.clone() if result is input else result
+
+
+def _sources(size: int, before: int, after: int, mode: str) -> Array:
+    """Where each element comes from. "circular" cuts and then pads; the others pad and then cut."""
+    left, right = max(-before, 0), max(-after, 0)  # how much is cut
+    positions = np.arange(size)
+    if mode == "circular":
+        positions, left, right = np.arange(left, size - right), 0, 0
+    widest = len(positions) - (mode == "reflect")  # a reflection leaves out the edge
+    too_wide = not size or (mode != "replicate" and max(before, after) > widest)
+    if too_wide or size + before + after < 0:
+        raise RuntimeError(f"{mode} padding of {before, after} is too wide for a size of {size}")
+    padded: Array = np.pad(positions, (max(before, 0), max(after, 0)), _NUMPY_MODES[mode])
+    return padded[left : len(padded) - right]
