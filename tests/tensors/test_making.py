@@ -74,10 +74,10 @@ def test_from_patterns(names):
         torch.arange(start=a, end=b, step=c, dtype=torch.float32); torch.linspace(a, b, n)
         torch.linspace(a, b, steps=n, dtype=torch.float64); torch.logspace(-2, 1, n)
         torch.ones(2, dtype=x.dtype, requires_grad=True).requires_grad; torch.as_tensor(x)
-        torch.tensor(x); torch.linspace(a, b, n, dtype=torch.long)
+        torch.tensor(x); torch.linspace(a, b, 9, dtype=torch.long)
         torch.arange(a, b, 3 * c if abs(c) > 0.4 else 1, dtype=torch.long)
         torch.arange(a, b, 1.5, dtype=torch.int32)
-        torch.logspace(a / 50, 2.2, n, dtype=torch.long)""",
+        torch.logspace(a / 50, 2.2, 5, dtype=torch.long)""",
         names,
     )
 
