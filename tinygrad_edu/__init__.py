@@ -2,7 +2,7 @@
 
 from math import e, inf, nan, pi
 
-from . import autograd, distributions, explain, nn, optim, utils, vision
+from . import autograd, distributions, explain, nn, optim, serialization, utils, vision
 from .core.dtypes import bool_ as bool
 from .core.dtypes import (
     dtype,
@@ -15,6 +15,7 @@ from .core.dtypes import (
     int64,
     set_default_dtype,
     uint8,
+    uint16,
 )
 from .core.grad_mode import enable_grad, inference_mode, is_grad_enabled, no_grad, set_grad_enabled
 from .core.mistakes import MistakeWarning
@@ -236,5 +237,5 @@ __all__ = [
     "sort", "split", "sqrt", "square", "squeeze", "stack", "std", "sub", "sum", "swapaxes", "t",
     "tan", "tanh", "tensor", "tile", "topk", "trace", "transpose", "tril", "triu", "trunc", "uint8",
     "unbind", "unflatten", "unique", "unsqueeze", "utils", "var", "version", "vision", "vstack",
-    "where", "zero_", "zeros", "zeros_like",
+    "where", "zero_", "zeros", "zeros_like", "serialization", "uint16",
 ]  # fmt: skip

@@ -1,5 +1,9 @@
+import errno
 import os
+import shutil
 import stat
+import tempfile
+import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
@@ -96,3 +100,68 @@ def test_a_reader_never_meets_half_a_file(old):
 
     with ThreadPoolExecutor(4) as pool:
         assert set(pool.map(save_and_load, range(12))) == {1}
+
+
+def refuse_to_replace(monkeypatch, times, error=None):
+    """As Windows does while another program has the file open. Returns the waits between tries."""
+    replace, waits = os.replace, []
+
+    def refusing(*paths):
+        if len(waits) < times:
+            raise error or PermissionError(errno.EACCES, "Access is denied")
+        replace(*paths)
+
+    monkeypatch.setattr(os, "replace", refusing)
+    monkeypatch.setattr(time, "sleep", waits.append)
+    return waits
+
+
+def test_a_file_that_is_held_for_a_moment_is_replaced(old, monkeypatch):
+    waits = refuse_to_replace(monkeypatch, times=3)
+    tg.save({"w": tg.zeros(1)}, old)
+    assert len(waits) == 3 and list(old.parent.iterdir()) == [old]
+    assert tg.load(old)["w"].tolist() == [0]
+
+
+@pytest.mark.parametrize("error", [None, OSError(errno.EBUSY, "busy"), KeyboardInterrupt()])
+def test_a_file_that_cannot_be_replaced_costs_neither_version(old, monkeypatch, error):
+    waits = refuse_to_replace(monkeypatch, times=1000, error=error)
+    with pytest.raises(type(error) if error else PermissionError, match="safe in") as caught:
+        tg.save({"w": tg.zeros(1)}, old)
+    (new,) = set(old.parent.iterdir()) - {old}
+    assert caught.match(new.name) and new.suffix == old.suffix and sum(waits) < 10
+    assert (tg.load(old)["w"].tolist(), tg.load(new)["w"].tolist()) == ([1, 1], [0])
+
+
+@posix
+def test_saving_to_the_name_of_a_temporary_file(tmp_path):
+    with tempfile.NamedTemporaryFile(dir=tmp_path) as file:
+        for size in (1000, 2):
+            tg.save(tg.ones(size), file.name)
+            file.seek(0)
+            assert tg.load(file).tolist() == [1] * size
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_file_that_the_caller_reads_gets_the_new_data(old):
+    with old.open("rb") as file:
+        tg.save({"w": tg.zeros(1)}, old)
+        assert tg.load(file)["w"].tolist() == [0]
+    assert list(old.parent.iterdir()) == [old]
+
+
+def test_a_failure_while_writing_into_a_held_file_keeps_the_new_data(old, monkeypatch):
+    monkeypatch.setattr(shutil, "copyfileobj", interrupt)
+    with old.open("rb"), pytest.raises(KeyboardInterrupt, match="safe in"):
+        tg.save({"w": tg.zeros(1)}, old)
+    (new,) = set(old.parent.iterdir()) - {old}
+    assert tg.load(new)["w"].tolist() == [0]
+
+
+@posix
+def test_a_load_in_progress_keeps_reading_the_old_file(old):
+    from tinygrad_edu.serialization.open_files import opened_to_load
+
+    with opened_to_load(old) as file:
+        tg.save({"w": tg.zeros(1)}, old)
+        assert tg.load(file)["w"].tolist() == [1, 1]

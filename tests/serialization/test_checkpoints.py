@@ -1,19 +1,21 @@
-import argparse
 import gzip
 import io
 import os
+import threading
 import tracemalloc
 import zipfile
-from collections import Counter, OrderedDict, defaultdict
+from collections import Counter, OrderedDict
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from reference import assert_same, import_torch
+from serialization.files import saved
 
 import tinygrad_edu as tg
 
-DTYPES = ["float32", "float64", "int64", "int32", "int16", "int8", "uint8", "bool"]
+DTYPES = ["float32", "float64", "int64", "int32", "int16", "int8", "uint8", "uint16", "bool"]
 
 
 def everything(lib):
@@ -26,21 +28,6 @@ def everything(lib):
         "plain": [None, True, -1, 255, -(2**70), 0.1, float("inf"), "", "数字", b"", b"\0\xff"],
         "containers": [(), {1, "a"}, {(1, 2): [3]}, OrderedDict(b=1, a=2), Counter([30, 30, 80])],
     }
-
-
-def saved(obj, lib=tg):
-    file = io.BytesIO()
-    lib.save(obj, file)
-    file.seek(0)
-    return file
-
-
-@pytest.fixture(params=["here", "to PyTorch", "from PyTorch"])
-def journey(request):
-    """The library that saves and the one that loads."""
-    if request.param == "here":
-        return tg, tg
-    return (tg, import_torch()) if request.param == "to PyTorch" else (import_torch(), tg)
 
 
 def test_every_kind_of_value_arrives(journey, tmp_path):
@@ -76,6 +63,31 @@ def test_what_was_shared_is_stored_once_and_stays_shared(journey):
     half[0, 1] = 7
     assert (whole[50, 1], transposed[1, 50], copy.sum()) == (7, 7, 0)
     assert whole is again and cycle[0] is cycle
+
+
+def test_views_of_uint16_share_their_bytes(journey):
+    writer, reader = journey
+    x = writer.tensor([[1, 65535, 3], [4, 5, 40000]]).to(writer.uint16)
+    whole, column = reader.load(saved([x, x[:, 2]], writer))
+    assert column.dtype is reader.uint16 and column.tolist() == [3, 40000]
+    assert whole.tolist() == x.tolist() and np.shares_memory(whole.numpy(), column.numpy())
+
+
+def test_a_tensors_own_attributes_arrive(journey):
+    writer, reader = journey
+    x, w = writer.ones(2, requires_grad=True), writer.nn.Parameter(writer.ones(1))
+    x.label, w._no_decay = "cat", True
+    x, w = reader.load(saved([x, w], writer))
+    assert (x.label, x.requires_grad, x.tolist(), w._no_decay) == ("cat", True, [1, 1], True)
+    assert (type(x), type(w)) == (reader.Tensor, reader.nn.Parameter)
+
+
+def test_a_generator_goes_on_where_it_was(journey):
+    writer, reader = journey
+    generator = writer.Generator().manual_seed(5)
+    writer.rand(3, generator=generator)
+    loaded = reader.load(saved(generator, writer), weights_only=reader is tg)
+    assert reader.rand(4, generator=loaded).tolist() == writer.rand(4, generator=generator).tolist()
 
 
 def test_a_slice_does_not_bring_the_rest_of_its_base():
@@ -215,21 +227,11 @@ def nested(depth):
     return [nested(depth - 1)] if depth else []
 
 
-def labelled():
-    x = tg.ones(1)
-    x.label = "cat"
-    return x
-
-
 @pytest.mark.parametrize(
     ("value", "message"),
     [
-        (tg.nn.Linear(1, 1), r"obj\['a'\]\[0\], of type Linear. Save its state_dict\(\)"),
-        (tg.optim.SGD([tg.ones(1)], 0.1), "state_dict"),
-        (np.ones(2), r"tensor\(x\)"),
-        (defaultdict(list), r"dict\(x\)"),
-        (argparse.Namespace(lr=1), r"vars\(x\)"),
-        (labelled(), r"attributes \['label'\]"),
+        (lambda: 1, r"obj\['a'\]\[0\]: it needs <lambda>"),
+        (SimpleNamespace(lock=threading.Lock()), r"obj\['a'\]\[0\]\.lock, of type lock"),
         ([2**3000], "too large"),
         ({tuple(range(99)): 1}, "a key has over 64 parts"),
         ({2**80}, "over 64 bits"),
@@ -286,6 +288,11 @@ def test_safetensors_to_and_from_pytorch(tmp_path):
     save_file({"z": x.to(torch.complex64)}, tmp_path / "c.safetensors")
     with pytest.raises(RuntimeError, match="'z' holds C64"):
         tg.load(tmp_path / "c.safetensors")
+
+
+def test_safetensors_loads_from_an_open_file(tmp_path):
+    tg.save(flat(tg), tmp_path / "a.safetensors")
+    assert_same(tg.load(io.BytesIO((tmp_path / "a.safetensors").read_bytes())), flat(tg), 0, 0)
 
 
 @pytest.mark.parametrize("obj", [tg.ones(1), {"model": {"w": tg.ones(1)}}, {0: tg.ones(1)}])

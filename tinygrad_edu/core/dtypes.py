@@ -31,7 +31,7 @@ class dtype:
 BY_NUMPY: dict[NumpyType, dtype] = {}
 float32, float64 = dtype("float32"), dtype("float64")
 int8, int16, int32, int64 = dtype("int8"), dtype("int16"), dtype("int32"), dtype("int64")
-uint8, bool_ = dtype("uint8"), dtype("bool")
+uint8, uint16, bool_ = dtype("uint8"), dtype("uint16"), dtype("bool")
 
 _default = float32
 

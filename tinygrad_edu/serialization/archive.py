@@ -5,23 +5,17 @@ import struct
 import zipfile
 from collections.abc import Callable
 from types import SimpleNamespace
-from typing import IO, Any, Literal, NamedTuple
+from typing import IO, Any
 
 import numpy as np
 
 from ..core.arrays import Array
-from .limits import MAX_PICKLE_BYTES, Unreadable, require
-from .storages import stored_type, usable
-from .unpickling import unpickle
+from .instructions import Source
+from .limits import CHUNK, MAX_EXPANSION, MIB, UNPACKED_BYTES, UNPACKED_PICKLE_BYTES, require
+from .storages import ByteOrder, Storage, Storages, stored_type
 
 VERSION = b"3"
-CHUNK = 2**18  # small enough to stay in the cache between its checksum and its copy
 ALIGNMENT = 64  # PyTorch can map a file into memory, and then computes on the numbers in place
-# What zipfile, pickletools and NumPy raise when they are given nonsense.
-_NONSENSE = (
-    zipfile.BadZipFile, struct.error, EOFError, NotImplementedError, OverflowError, ValueError,
-    TypeError, LookupError, Warning,
-)  # fmt: skip
 
 
 def write(file: IO[bytes], pickled: bytes, storages: list[Array]) -> None:
@@ -43,79 +37,95 @@ def write(file: IO[bytes], pickled: bytes, storages: list[Array]) -> None:
                     record.write(data[at : at + CHUNK])
 
 
-def read(file: IO[bytes], start: int, place: Callable[[Array, str], None]) -> Any:
-    """The checkpoint that begins at `start`. `place` is shown each storage and its saved device."""
-    size = file.seek(0, io.SEEK_END)
-    try:
-        with zipfile.ZipFile(file) as archive:
-            reader = _Reader(archive, start, size)
-            result = unpickle(reader.contents("data.pkl"), reader.storage)
-    except _NONSENSE as error:
-        raise Unreadable(f"it is cut short or damaged ({str(error)[:200]})") from None
-    file.seek(size)
-    for storage in reader.storages.values():
-        place(storage.array, storage.saved_on)
-    return result
-
-
-class _Storage(NamedTuple):
-    array: Array
-    element: str  # its type in the file
-    saved_on: str
+def read(
+    file: IO[bytes], size: int, unpickle: Callable[[Source, Storages], Any]
+) -> tuple[Any, list[Storage]]:
+    """The checkpoint in the next `size` bytes, and its storages."""
+    start = file.tell()
+    with zipfile.ZipFile(file) as archive:
+        reader = _Reader(archive, start, size)
+        storages = Storages(reader.storage)
+        entry = reader.entry("data.pkl")
+        with archive.open(entry) as record:  # a damaged pickle must not run: check its sum first
+            while record.read(CHUNK):
+                pass
+        record_of_pickle: Any = archive.open(entry)
+        with io.BufferedReader(record_of_pickle) as record:
+            result = unpickle(Source(record, entry.file_size), storages)
+    file.seek(start + size)
+    return result, list(storages.by_key.values())
 
 
 class _Reader:
     def __init__(self, archive: zipfile.ZipFile, start: int, size: int) -> None:
         self.archive = archive
-        self.storages: dict[str, _Storage] = {}
-        entries = archive.infolist()
-        self.entries = {entry.filename.partition("/")[2]: entry for entry in entries}
-        require("data.pkl" in self.entries, "it is a zip file, but not a checkpoint")
+        self.entries = _records(archive.infolist())
         require("constants.pkl" not in self.entries, "it is TorchScript. Save a state_dict()")
+        offsets = [entry.header_offset for entry in archive.infolist()]
         require(
-            not any(e.compress_type or e.flag_bits & 1 for e in entries),
-            "it was compressed or encrypted after it was saved. Use the original file",
-        )
-        offsets = [entry.header_offset for entry in entries]
-        require(
-            len(self.entries) == len(entries) and min(offsets) == start and max(offsets) < size,
+            min(offsets) == start and max(offsets) < start + size,
             "it is damaged, or holds more than one checkpoint",
         )
-        # After this, no record can make us allocate more than the file's size.
-        require(sum(e.file_size for e in entries) <= size, "it claims more bytes than it holds")
-        version = self.contents("version").strip()
-        require(version == VERSION, f"its format version is {version[:20]!r}, not {VERSION!r}")
-        order = self.contents("byteorder") if "byteorder" in self.entries else b"little"
+        _check_sizes(self.entries, size)
+        if not any(entry.CRC for entry in self.entries.values()):  # saved without checksums
+            for entry in self.entries.values():
+                del entry.CRC  # zipfile checks those that an entry has
+        version = self.beginning("version").strip()
+        require(version == VERSION, f"its format version is {version!r}, not {VERSION!r}")
+        order = self.beginning("byteorder") if "byteorder" in self.entries else b"little"
         require(order in (b"little", b"big"), "it is damaged: its byte order is not valid")
-        self.byteorder: Literal["<", ">"] = "<" if order == b"little" else ">"
+        self.byteorder: ByteOrder = "<" if order == b"little" else ">"
 
     def entry(self, name: str) -> zipfile.ZipInfo:
         require(name in self.entries, f"it is inconsistent: {name[:200]!r} is missing")
         return self.entries[name]
 
-    def contents(self, name: str) -> bytes:
-        entry = self.entry(name)
-        require(entry.file_size <= MAX_PICKLE_BYTES, f"{name} is over {MAX_PICKLE_BYTES} bytes")
-        return self.numbers(entry, np.dtype(np.uint8)).tobytes()
+    def beginning(self, name: str) -> bytes:
+        with self.archive.open(self.entry(name)) as record:
+            return record.read(20)
 
-    def storage(self, element: str, key: str, saved_on: str, count: int) -> Array:
-        if key not in self.storages:
-            entry, kind = self.entry(f"data/{key}"), stored_type(element, self.byteorder)
-            fits = entry.file_size == count * kind.itemsize
-            require(fits, f"it is inconsistent: storage {key!r} does not have the size it claims")
-            array = usable(self.numbers(entry, kind), element)
-            self.storages[key] = _Storage(array, element, saved_on)
-        if not count:  # PyTorch may give empty storages of different types the same key
-            return usable(np.empty(0, stored_type(element)), element)
-        storage = self.storages[key]
-        same = storage.element == element and storage.array.size == count
-        require(same, f"it is inconsistent: storage {key!r} is described in two ways")
-        return storage.array
-
-    def numbers(self, entry: zipfile.ZipInfo, kind: np.dtype[Any]) -> Array:
-        array = np.empty(entry.file_size // kind.itemsize, kind)
-        memory = array.view(np.uint8).data
+    def storage(self, element: str, key: str, saved_on: str, count: int) -> Storage:
+        entry = self.entry(f"data/{key}")
+        fits = entry.file_size == count * stored_type(element).itemsize
+        require(fits, f"it is inconsistent: storage {key!r} does not have the size it claims")
+        storage = Storage.blank(element, count, saved_on, self.byteorder)
         with self.archive.open(entry) as record:  # which checks the checksum at the end
-            for at in range(0, len(memory), CHUNK):
-                memory[at : at + CHUNK] = record.read(CHUNK)
-        return array
+            storage.fill(record.read)
+        return storage
+
+
+def _records(entries: list[zipfile.ZipInfo]) -> dict[str, zipfile.ZipInfo]:
+    """The entries beside and below `data.pkl`, by their path from there. A program that packs the
+    folder again may put it at any depth, and add files of its own."""
+    paths = ["/" + entry.filename.replace("\\", "/") for entry in entries]
+    folders = [path.removesuffix("data.pkl") for path in paths if path.endswith("/data.pkl")]
+    require(folders, "it is a zip file, but not a checkpoint. If it holds one, unzip it first")
+    is_single = len(folders) == 1 and len(set(paths)) == len(paths)
+    require(is_single, "it is damaged, or holds more than one checkpoint")
+    return {
+        path.removeprefix(folders[0]): entry
+        for path, entry in zip(paths, entries, strict=True)
+        if path.startswith(folders[0])
+    }
+
+
+def _check_sizes(records: dict[str, zipfile.ZipInfo], size: int) -> None:
+    """zipfile reads no more than a record claims, so this bounds all that a file can allocate."""
+    methods = {entry.compress_type for entry in records.values()}
+    require(not any(entry.flag_bits & 1 for entry in records.values()), "it is encrypted")
+    require(
+        methods <= {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED},
+        "it was compressed by a method other than deflate. Use the original file",
+    )
+    stored = sum(entry.file_size for entry in records.values() if not entry.compress_type)
+    require(stored <= size, "it claims more bytes than it holds")
+    for what, unpacked, always_allowed in [
+        ("it", sum(entry.file_size for entry in records.values()), UNPACKED_BYTES),
+        ("its pickle", records["data.pkl"].file_size, UNPACKED_PICKLE_BYTES),
+    ]:
+        require(
+            unpacked <= max(always_allowed, MAX_EXPANSION * size),
+            f"it was compressed, and {what} would unpack to {unpacked:,} bytes. The limit is "
+            f"{always_allowed // MIB} MiB or {MAX_EXPANSION} times the file's size. Use the "
+            "original file, or pack it without compression",
+        )

@@ -3,30 +3,28 @@
 import contextlib
 import io
 import os
+import pickle
 from collections.abc import Callable, Mapping
 from typing import IO, Any, TypeAlias
 
 from ..core.arrays import Array
 from ..tensors.devices import Device, require_cpu
 from ..tensors.tensor import Tensor
-from .limits import Unreadable
+from .limits import Unreadable, Untrusted
 
 File: TypeAlias = str | os.PathLike[str] | IO[bytes]
 MapLocation: TypeAlias = Device | Mapping[str, Device] | Callable[[Any, str], Any]
 
-# How other files begin, and what to tell someone who loads one.
-_OTHER_FILES = {
-    b"\x80\x02\x8a\x0a": "it has the format from before PyTorch 1.6. Load and save it in PyTorch",
-    b"\x80": "it is a plain pickle, not a checkpoint. If you trust it, use pickle.load",
-    b"\x93NUMPY": "it is a NumPy file, not a checkpoint. Use numpy.load",
-    b"<": "it is a web page, not a checkpoint. Download it again",
-    b"version ": "it is a Git LFS pointer, not a checkpoint. Run: git lfs pull",
-}
+
+class UntrustedFileError(RuntimeError, pickle.UnpicklingError):
+    """A file needs code to run. Scripts catch the second class, which is what PyTorch raises."""
 
 
-def save(obj: Any, f: File) -> None:
-    """Write tensors, in any nesting of dicts and lists, to a path or an open file. If that fails,
-    whatever was at the path stays whole.
+def save(
+    obj: Any, f: File, *, pickle_protocol: int = 2, _use_new_zipfile_serialization: bool = True
+) -> None:
+    """Write tensors, modules or whatever else can be pickled, to a path or an open file. If that
+    fails, whatever was at the path stays whole. The keywords are ignored: there is one format.
 
     >>> tg.save({"epoch": 3, "w": tg.ones(2)}, "run.pt")
     >>> tg.load("run.pt")
@@ -48,30 +46,42 @@ def save(obj: Any, f: File) -> None:
             archive.write(file, *contents)
 
 
-def load(f: File, map_location: MapLocation = None, *, weights_only: bool | None = None) -> Any:
-    """Read what `save` or `torch.save` wrote, onto the CPU, with half precision as float32. No
-    code from the file is ever run: one that needs it raises, even with `weights_only=False`."""
-    from . import archive, safetensors_format
+def load(
+    f: File,
+    map_location: MapLocation = None,
+    *,
+    weights_only: bool | None = None,
+    mmap: bool | None = None,
+    encoding: str = "utf-8",
+) -> Any:
+    """Read what `save` or `torch.save` wrote, onto the CPU, with half precision as float32.
+
+    By default only data is built. `weights_only=False` also builds whole modules and other
+    objects, and so lets the file run any code. `encoding` is for files from Python 2, and `mmap`
+    is ignored.
+    """
+    from . import open_files, reading
 
     place = _placer(map_location)
+    is_trusted = weights_only is not None and not weights_only
     with contextlib.ExitStack() as opened:
         if isinstance(f, (str, os.PathLike)):
-            file: IO[bytes] = opened.enter_context(open(f, "rb"))
+            file = opened.enter_context(open_files.opened_to_load(f))
         else:
             _require_binary(f, "read")
             file = f
         name = getattr(file, "name", "this file")
-        if not file.seekable():  # a zip is read from its end
-            file = io.BytesIO(file.read())
-        start, head = file.tell(), file.read(9)
         try:
-            if head.startswith(b"PK\x03\x04"):
-                return archive.read(file, start, place)
-            if isinstance(f, (str, os.PathLike)) and safetensors_format.is_named(f):
-                return safetensors_format.read(f, place)
-            raise Unreadable(_what_it_is(head, start))
+            result, storages = reading.read(file, is_trusted, encoding)
+        except Untrusted as error:
+            raise UntrustedFileError(
+                f"cannot load {name}: {error}. If you trust the file, pass weights_only=False"
+            ) from None
         except Unreadable as error:
-            raise RuntimeError(f"cannot load {name}: {error}") from None
+            raise RuntimeError(f"cannot load {name}: {error}") from error.__cause__
+    for storage in storages:
+        place(storage.array, storage.saved_on)
+    return result
 
 
 def _require_binary(f: object, method: str) -> None:
@@ -96,14 +106,3 @@ def _placer(map_location: MapLocation) -> Callable[[Array, str], None]:
                 raise RuntimeError("a map_location function must return its storage, or None")
 
     return place
-
-
-def _what_it_is(head: bytes, start: int) -> str:
-    if not head:
-        return "it is open at its end. Call seek(0) first" if start else "it is empty"
-    if head[8:] == b"{":  # JSON, after 8 bytes that give its length
-        return "it looks like safetensors. Pass a path that ends in .safetensors"
-    for beginning, cause in _OTHER_FILES.items():
-        if head.startswith(beginning):
-            return cause
-    return f"it is not a checkpoint: it begins with {head!r}"

@@ -1,22 +1,24 @@
-"""`.safetensors` files, which hold one flat dict of tensors, through the library of that name."""
+"""`.safetensors` files, which hold one flat dict of tensors. The library of that name writes them.
+They are read here, because its NumPy reader needs twice the memory and refuses bfloat16."""
 
 import json
+import math
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
-from ..core.arrays import Array
 from ..core.extras import needs_extras
 from ..tensors.tensor import Tensor
-from .limits import Unreadable, require
-from .storages import stored_type, usable
+from .instructions import Source
+from .limits import LARGE_PICKLE_BYTES, require
+from .storages import Storage, stored_type
 
 _ELEMENTS = {
     "F32": "float32", "F64": "float64", "F16": "float16", "BF16": "bfloat16", "I64": "int64",
-    "I32": "int32", "I16": "int16", "I8": "int8", "U8": "uint8", "BOOL": "bool",
+    "I32": "int32", "I16": "int16", "I8": "int8", "U16": "uint16", "U8": "uint8", "BOOL": "bool",
 }  # fmt: skip
 
 
@@ -45,33 +47,33 @@ def write(path: Path, tensors: Any) -> None:
         raise OSError(f"cannot write the .safetensors file: {error}") from None
 
 
-def read(path: str | os.PathLike[str], place: Callable[[Array, str], None]) -> dict[str, Tensor]:
-    with needs_extras("a .safetensors file"):
-        from safetensors import SafetensorError, deserialize, safe_open
+def read(file: IO[bytes], size: int) -> tuple[dict[str, Tensor], list[Storage]]:
+    """The tensors in the next `size` bytes: a length, a header in JSON, then the numbers."""
+    source = Source(file, size)
+    length = int.from_bytes(source.read(8), "little")
+    require(length <= LARGE_PICKLE_BYTES, "it is damaged, or its header is over 64 MiB")
+    header = dict(json.loads(source.read(length)))
+    metadata = header.pop("__metadata__", None)
+    tensors, storages, position = {}, [], 0
+    for name in sorted(header, key=lambda name: header[name]["data_offsets"]):
+        code, shape, offsets = (header[name][key] for key in ("dtype", "shape", "data_offsets"))
+        require(code in _ELEMENTS, f"{name!r} holds {code}, which tensors here cannot")
+        is_shape = len(shape) <= 64 and all(type(n) is int and n >= 0 for n in shape)
+        require(is_shape, f"it is inconsistent: the shape of {name!r} is not valid")
+        count = math.prod(shape)
+        length = count * stored_type(_ELEMENTS[code]).itemsize
+        fits = offsets == [position, position + length] and length <= source.left
+        require(fits, f"it is cut short or damaged: {name!r} does not have the size it claims")
+        storage = Storage.blank(_ELEMENTS[code], count, "cpu")
+        storage.fill(source.read)
+        storages.append(storage)
+        tensors[name] = Tensor._wrap(storage.array.reshape(shape))
+        position += length
+    require(not source.left, "it is damaged: bytes are left over after its tensors")
+    return {name: tensors[name] for name in _in_saved_order(list(tensors), metadata)}, storages
 
-    arrays = {}
-    raw: dict[str, Any] = {}
-    try:
-        with safe_open(path, "numpy") as file:
-            for name in _in_saved_order(file.offset_keys(), file.metadata() or {}):
-                code = file.get_slice(name).get_dtype()
-                require(code in _ELEMENTS, f"{name!r} holds {code}, which tensors here cannot")
-                if code == "BF16":  # the library gives these only as bytes, for the whole file
-                    if not raw:
-                        raw = dict(deserialize(Path(path).read_bytes()))  # type: ignore[no-untyped-call]
-                    stored = np.frombuffer(raw[name]["data"], stored_type("bfloat16"))
-                    stored = stored.reshape(raw[name]["shape"])
-                else:
-                    stored = file.get_tensor(name)
-                arrays[name] = usable(stored, _ELEMENTS[code])
-    except (SafetensorError, ValueError, OverflowError) as error:
-        raise Unreadable(f"it is cut short, damaged or not safetensors ({error})") from None
-    for array in arrays.values():
-        place(array, "cpu")
-    return {name: Tensor._wrap(array) for name, array in arrays.items()}
 
-
-def _in_saved_order(names: list[str], metadata: dict[str, str]) -> list[str]:
+def _in_saved_order(names: list[str], metadata: Any) -> list[str]:
     """The order that `write` noted, unless another program wrote the file or has changed it."""
     try:
         order = list(json.loads(metadata["order"]))

@@ -2,14 +2,15 @@
 so tied weights and views are stored once and still share memory when they are loaded."""
 
 import dataclasses
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 from numpy.lib.stride_tricks import as_strided
 
 from ..core.arrays import Array
-from .limits import require
+from .limits import CHUNK, require
 
 # PyTorch's class for a storage of each element type.
 STORAGE_CLASSES = {
@@ -17,6 +18,51 @@ STORAGE_CLASSES = {
     "bfloat16": "BFloat16Storage", "int64": "LongStorage", "int32": "IntStorage",
     "int16": "ShortStorage", "int8": "CharStorage", "uint8": "ByteStorage", "bool": "BoolStorage",
 }  # fmt: skip
+ByteOrder: TypeAlias = Literal["<", ">"]
+
+
+@dataclasses.dataclass(eq=False)
+class Storage:
+    """A storage that is being loaded."""
+
+    array: Array
+    element: str  # its type in the file
+    saved_on: str
+    byteorder: ByteOrder = "<"
+
+    @staticmethod
+    def blank(element: str, count: int, saved_on: str, byteorder: ByteOrder = "<") -> "Storage":
+        kind = "float32" if element in ("float16", "bfloat16") else element
+        return Storage(np.zeros(count, kind), element, saved_on, byteorder)
+
+    def fill(self, read: Callable[[int], bytes]) -> None:
+        """Read the numbers a chunk at a time, so that they are never in memory twice."""
+        kind = stored_type(self.element).newbyteorder(self.byteorder)
+        step = CHUNK // kind.itemsize
+        for at in range(0, self.array.size, step):
+            part = self.array[at : at + step]
+            stored = np.frombuffer(read(part.size * kind.itemsize), kind, part.size)
+            if self.element == "bfloat16":  # the top half of a float32
+                stored = (stored.astype(np.uint32) << 16).view(np.float32)
+            part[:] = stored
+
+
+class Storages:
+    """A file's storages by key. Each is made when the pickle first names it."""
+
+    def __init__(self, make: Callable[[str, str, str, int], Storage]) -> None:
+        self.make = make
+        self.by_key: dict[str, Storage] = {}
+
+    def get(self, element: str, key: str, saved_on: str, count: int) -> Storage:
+        if key not in self.by_key:
+            self.by_key[key] = self.make(element, key, saved_on, count)
+        if not count:  # PyTorch may give empty storages of different types the same key
+            return Storage.blank(element, 0, saved_on)
+        storage = self.by_key[key]
+        same = storage.element == element and storage.array.size == count
+        require(same, f"it is inconsistent: storage {key[:200]!r} is described in two ways")
+        return storage
 
 
 class Place(NamedTuple):
@@ -98,17 +144,7 @@ def view(storage: Array, offset: Any, sizes: Any, strides: Any) -> Array:
     return array
 
 
-def stored_type(element: str, byteorder: Literal["<", ">"] = "<") -> np.dtype[Any]:
-    """The NumPy type that holds these elements' bits. NumPy has no bfloat16."""
-    return np.dtype("uint16" if element == "bfloat16" else element).newbyteorder(byteorder)
-
-
-def usable(stored: Array, element: str) -> Array:
-    """Elements as a file has them, in a type that tensors can have."""
-    if element == "bfloat16":  # the top half of a float32
-        wide = stored.astype(np.uint32)
-        wide <<= 16
-        return wide.view(np.float32)
-    if element == "bool":  # NumPy assumes that each byte is 0 or 1
-        return stored.view(np.uint8).astype(bool)
-    return stored.astype("float32" if element == "float16" else element, copy=False)
+def stored_type(element: str) -> np.dtype[Any]:
+    """The NumPy type that holds these elements' bits. NumPy has no bfloat16, and assumes that the
+    byte of a bool is 0 or 1."""
+    return np.dtype({"bfloat16": "uint16", "bool": "uint8"}.get(element, element))

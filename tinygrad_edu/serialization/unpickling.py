@@ -1,183 +1,185 @@
 """Reading a checkpoint's pickle without trusting it.
 
 A pickle is a program for a stack machine, and Python's own machine lets it call any function and
-claim any amount of memory. This one can build plain containers and call only the functions below.
+claim any amount of memory. This one builds plain containers, and asks `Objects` for all else.
 """
 
-import pickletools
-from collections import Counter, OrderedDict
-from collections.abc import Callable, Iterable
-from types import FunctionType
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
-from ..core import dtypes
-from ..core.arrays import Array
-from ..nn.parameter import Parameter
-from ..tensors.devices import CPU
-from ..tensors.dims import Size
-from ..tensors.tensor import Tensor
-from .limits import Unreadable, is_simple_key, require
-from .storages import STORAGE_CLASSES, view
-
-
-class _StorageClass(NamedTuple):
-    element: str
+from .instructions import Latin1, Source, instructions
+from .limits import Unreadable, require
+from .objects import Objects
+from .python_values import ENCODE, Builder
+from .storages import Storage, Storages, view
+from .tensor_values import StorageClass
 
 
 class _Arguments(tuple[Any, ...]):
     """A tuple that holds machinery, and so is only fit to be passed to a function."""
 
 
-_MACHINERY = (FunctionType, np.ndarray, _StorageClass, _Arguments)
+_MACHINERY = (Builder, Latin1, Storage, StorageClass, _Arguments)
+_BARE_STORAGE = "it holds a bare storage or function. In PyTorch, save tensors and plain values"
+_LITERALS = {
+    "INT", "BININT", "BININT1", "BININT2", "LONG", "LONG1", "LONG4", "FLOAT", "BINFLOAT", "UNICODE",
+    "SHORT_BINUNICODE", "BINUNICODE", "BINUNICODE8", "SHORT_BINBYTES", "BINBYTES", "BINBYTES8",
+    "BYTEARRAY8",
+}  # fmt: skip
+_SINGLETONS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False, "EMPTY_TUPLE": ()}
+_EMPTY = {"EMPTY_LIST": list, "EMPTY_DICT": dict, "EMPTY_SET": set}
+# How many values an instruction collects. None is all since the last mark.
+_COLLECTS = {
+    "TUPLE1": 1, "TUPLE2": 2, "TUPLE3": 3, "APPEND": 1, "SETITEM": 2, "TUPLE": None, "LIST": None,
+    "DICT": None, "FROZENSET": None, "APPENDS": None, "SETITEMS": None, "ADDITEMS": None,
+}  # fmt: skip
+_SIZED = (str, bytes, bytearray, list, tuple, dict)
+_REPLACED = (np.dtype, np.random.SeedSequence)  # BUILD makes a new one of these
+
+
+def unpickle(source: Source, storages: Storages, *, is_trusted: bool, encoding: str) -> Any:
+    """Run the next pickle in `source`. `encoding` is that of the strings of Python 2."""
+    machine = _Machine(source, storages, Objects(is_trusted), encoding)
+    for op, argument in instructions(source):
+        machine.step(op, argument)
+        source.expects_latin1 = bool(machine.stack) and machine.stack[-1] is ENCODE
+    require(len(machine.stack) == 1 and not machine.outer, "it is inconsistent: values are left")
+    require(_is_data(machine.stack), _BARE_STORAGE)
+    return machine.stack[0]
 
 
 def _is_data(values: Iterable[Any]) -> bool:
-    return not any(isinstance(value, _MACHINERY) for value in values)
+    return not any(type(value) in _MACHINERY for value in values)
 
 
-def _tensor(
-    storage: Any, offset: Any, sizes: Any, strides: Any, tracked: Any, hooks: Any, notes: Any = None
-) -> Tensor:
-    require(isinstance(storage, np.ndarray), "it is inconsistent: a tensor has no storage")
-    require(
-        notes is None or not _items(notes),
-        "a tensor is marked as negated or conjugated. In PyTorch, save its clone()",
-    )
-    return _track(Tensor._wrap(view(storage, offset, sizes, strides)), tracked)
+class _Machine:
+    def __init__(self, source: Source, storages: Storages, objects: Objects, encoding: str) -> None:
+        self.storages, self.objects, self.encoding = storages, objects, encoding
+        self.stack: list[Any] = []
+        self.outer: list[list[Any]] = []  # the stacks that marks have set aside
+        self.memo: dict[int, Any] = {}
+        self.slots: dict[int, int] = {}  # where the memo has each value that BUILD will replace
+        self.source, self.copied = source, 0
 
-
-def _parameter(data: Any, tracked: Any, hooks: Any) -> Tensor:
-    require(isinstance(data, Tensor), "it is inconsistent: a parameter has no tensor")
-    return _track(Parameter(data, requires_grad=False), tracked)
-
-
-def _track(tensor: Tensor, tracked: Any) -> Tensor:
-    possible = tracked is False or (tracked is True and tensor.is_floating_point())
-    require(possible, "it is inconsistent: a tensor's requires_grad is not valid")
-    return tensor.requires_grad_() if tracked else tensor
-
-
-def _size(sizes: Any) -> Size:
-    require(all(type(n) is int for n in _items(sizes)), "it is inconsistent: a Size is not valid")
-    return Size(sizes)
-
-
-def _bytes(text: Any, encoding: Any) -> bytes:
-    require(type(encoding) is str and encoding == "latin1", "it needs an unknown encoding")
-    return str.encode(text, "latin1")
-
-
-def _items(items: Any) -> Any:
-    # Not a tensor, for one: a few bytes can expand it to more elements than a loop can visit.
-    require(type(items) in (list, tuple, dict), "it is inconsistent: a list is missing")
-    return items
-
-
-def _keys(keys: Iterable[Any]) -> Any:
-    require(all(map(is_simple_key, _items(keys))), "a key is too large")
-    return keys
-
-
-_FUNCTIONS: dict[str, Callable[..., Any]] = {
-    "torch._utils._rebuild_tensor_v2": _tensor,
-    "torch._utils._rebuild_parameter": _parameter,
-    "torch.Size": _size,
-    "torch.device": lambda kind, index=None: CPU,
-    "torch.torch_version.TorchVersion": lambda text: str.__str__(text),
-    "collections.OrderedDict": lambda: OrderedDict(),
-    "collections.Counter": lambda counts=(): Counter(_keys(counts)),
-    "__builtin__.set": lambda members: set(_keys(members)),
-    "__builtin__.bytes": lambda: b"",
-    "_codecs.encode": _bytes,
-}
-_CONSTANTS: dict[str, Any] = (
-    {repr(kind): kind for kind in dtypes.BY_NUMPY.values()}
-    | {"torch.float16": dtypes.float32, "torch.bfloat16": dtypes.float32}
-    | {f"torch.{name}": _StorageClass(element) for element, name in STORAGE_CLASSES.items()}
-)
-_BARE_STORAGE = "it holds a bare storage or function. In PyTorch, save tensors and plain values"
-_LITERALS = {"BININT", "BININT1", "BININT2", "LONG1", "LONG4", "BINFLOAT", "BINUNICODE"}
-_SINGLETONS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False, "EMPTY_TUPLE": ()}
-_TAKES = {"TUPLE1": 1, "TUPLE2": 2, "TUPLE3": 3, "APPEND": 1, "SETITEM": 2}  # others: to the mark
-
-
-def unpickle(data: bytes, read_storage: Callable[[str, str, str, int], Array]) -> Any:
-    """Run the pickle. `read_storage(element, key, device, count)` supplies the numbers."""
-    stack: list[Any] = []
-    outer: list[list[Any]] = []  # the stacks that marks have set aside
-    memo: dict[int, Any] = {}
-    allowance = 4 * len(data)  # calls copy their arguments, and could copy one over and over
-    argument: Any
-    for opcode, argument, _ in pickletools.genops(data):
-        match op := opcode.name:
+    def step(self, op: str, argument: Any) -> None:
+        stack = self.stack
+        match op:
             case _ if op in _LITERALS:
                 stack.append(argument)
-            case "BINPUT" | "LONG_BINPUT":
-                memo[argument] = stack[-1]
-            case "BINGET" | "LONG_BINGET":
-                stack.append(memo[argument])
+            case "BINPUT" | "LONG_BINPUT" | "PUT" | "MEMOIZE":
+                slot = len(self.memo) if op == "MEMOIZE" else argument
+                require(0 <= slot < 2**32, "it is inconsistent: a slot is not valid")
+                self.memo[slot] = stack[-1]
+                if isinstance(stack[-1], _REPLACED):
+                    self.slots[id(stack[-1])] = slot
+            case "BINGET" | "LONG_BINGET" | "GET":
+                stack.append(self.memo[argument])
             case _ if op in _SINGLETONS:
                 stack.append(_SINGLETONS[op])
-            case "EMPTY_LIST" | "EMPTY_DICT":
-                stack.append([] if op == "EMPTY_LIST" else {})
+            case _ if op in _EMPTY:
+                stack.append(_EMPTY[op]())
             case "MARK":
-                outer.append(stack)
-                stack = []
-            case _ if op.startswith(("TUPLE", "APPEND", "SETITEM")):
-                if op in _TAKES:
-                    items = [stack.pop() for _ in range(_TAKES[op])][::-1]
-                else:
-                    items, stack = stack, outer.pop()
-                _collect(op, items, stack)
+                self.outer.append(stack)
+                self.stack = []
+            case _ if op in _COLLECTS:
+                self.collect(op, self.take(_COLLECTS[op]))
             case "GLOBAL":
-                stack.append(_look_up(argument.replace(" ", ".")))
-            case "REDUCE" | "NEWOBJ":
-                arguments, function = stack.pop(), stack.pop()
-                require(callable(function) and isinstance(arguments, tuple), "it has a broken call")
-                copied = [a for a in arguments if isinstance(a, (str, list, tuple, dict))]
-                allowance -= len(arguments) + sum(map(len, copied))
-                require(allowance >= 0, "it would expand to far more than its size")
-                stack.append(function(*arguments))
+                stack.append(self.objects.look_up(*argument.split(" ")))
+            case "STACK_GLOBAL":
+                module, name = self.take(2)
+                require(type(module) is type(name) is str, "it is inconsistent: a name is missing")
+                self.charge([module, name], cost=1 / 64)
+                stack.append(self.objects.look_up(module, name))
+            case "REDUCE":
+                function, arguments = self.take(2)
+                stack.append(self.objects.call(function, self.arguments(arguments)))
+            case "NEWOBJ" | "NEWOBJ_EX":
+                keywords = stack.pop() if op == "NEWOBJ_EX" else {}
+                kind, arguments = self.take(2)
+                require(type(keywords) is dict, "it has a broken call")
+                stack.append(self.objects.new(kind, self.arguments(arguments), keywords))
             case "BUILD":
-                state = stack.pop()
-                is_state_dict = type(stack[-1]) is OrderedDict and type(state) is dict
-                require(is_state_dict and state.keys() == {"_metadata"}, "it sets attributes")
-                stack[-1]._metadata = state["_metadata"]
+                self.build(*self.take(2))
             case "BINPERSID":
-                label = stack.pop()
-                kinds = type(label) is _Arguments and list(map(type, label))
-                require(kinds == [str, _StorageClass, str, str, int], "a storage's label is broken")
-                _, storage_class, key, saved_on, count = label
-                stack.append(read_storage(storage_class.element, key, saved_on, count))
+                stack.append(self.persistent(stack.pop()))
+            case "POP" | "POP_MARK":  # a tuple that contains itself is written twice
+                self.take(1 if op == "POP" and stack else None)
+            case "STRING" | "SHORT_BINSTRING" | "BINSTRING":
+                stack.append(self.old_string(argument.encode("latin1")))
             case "PROTO":
-                require(argument == 2, f"it uses pickle protocol {argument}. Save it with 2")
-            case "STOP":
-                require(len(stack) == 1 and not outer, "it is inconsistent: values are left over")
+                require(argument <= 5, f"it uses pickle protocol {argument}. Save it with 2")
+            case "FRAME":
+                pass
+            case "PERSID":
+                raise Unreadable("pickle protocol 0 cannot hold tensors. Save it with protocol 2")
             case _:
                 raise Unreadable(f"it uses the pickle instruction {op}, which data does not need")
-    require(_is_data(stack), _BARE_STORAGE)
-    return stack[0]
 
+    def take(self, count: int | None) -> list[Any]:
+        if count is None:
+            items, self.stack = self.stack, self.outer.pop()
+            return items
+        return [self.stack.pop() for _ in range(count)][::-1]
 
-def _collect(op: str, items: list[Any], stack: list[Any]) -> None:
-    if op.startswith("TUPLE"):
-        stack.append(tuple(items) if _is_data(items) else _Arguments(items))
-    elif not _is_data(items):
-        raise Unreadable(_BARE_STORAGE)
-    elif op.startswith("APPEND"):
-        list.extend(stack[-1], items)
-    else:
-        require(isinstance(stack[-1], dict), "it is inconsistent: a dict is missing")
-        for key, value in zip(_keys(items[::2]), items[1::2], strict=True):
-            stack[-1][key] = value
+    def collect(self, op: str, items: list[Any]) -> None:
+        stack = self.stack
+        if op.startswith("TUPLE"):
+            stack.append(tuple(items) if _is_data(items) else _Arguments(items))
+            return
+        require(_is_data(items), _BARE_STORAGE)
+        match op:
+            case "LIST":
+                stack.append(items)
+            case "FROZENSET":
+                stack.append(frozenset(self.objects.keys(items)))
+            case "ADDITEMS":
+                set.update(stack[-1], self.objects.keys(items))
+            case "APPEND" | "APPENDS":
+                self.objects.extend(stack[-1], items)
+            case _:
+                if op == "DICT":
+                    stack.append({})
+                self.objects.update(stack[-1], items[::2], items[1::2])
 
+    def arguments(self, arguments: Any) -> tuple[Any, ...]:
+        require(type(arguments) in (tuple, _Arguments), "it has a broken call")
+        self.charge([arguments, *arguments])
+        return tuple(arguments)
 
-def _look_up(name: str) -> Any:
-    if name not in _FUNCTIONS and name not in _CONSTANTS:
-        raise Unreadable(
-            f"it needs {name[:200]!r}, and loading never runs code from a file. Where the file was "
-            "made, save model.state_dict(), with only dense real tensors, numbers and strings"
-        )
-    return _FUNCTIONS.get(name) or _CONSTANTS[name]
+    def charge(self, values: Iterable[Any], cost: float = 1) -> None:
+        """Calls copy their arguments, and a few bytes could have one copied over and over."""
+        self.copied += int(cost * sum(len(value) for value in values if type(value) in _SIZED))
+        is_in_proportion = self.copied <= 8 * (self.source.size - self.source.left)
+        require(is_in_proportion or self.objects.is_trusted, "it would expand far beyond its size")
+
+    def build(self, target: Any, state: Any) -> None:
+        require(_is_data([target, state]), _BARE_STORAGE)
+        self.charge([state, *state] if type(state) is tuple else [state])
+        finished = self.objects.finish(target, state)
+        slot = self.slots.pop(id(target), None)
+        if slot is not None and self.memo[slot] is target:
+            self.memo[slot] = finished
+        self.stack.append(finished)
+
+    def persistent(self, label: Any) -> Any:
+        """What the file keeps outside the pickle: a storage or, before 1.6, a class's source."""
+        require(type(label) in (tuple, _Arguments), "a storage's label is broken")
+        if type(label[0]) is str and label[0] == "module":
+            return label[1]
+        kinds = list(map(type, label[:5]))
+        require(kinds == [str, StorageClass, str, str, int], "a storage's label is broken")
+        _, storage_class, key, saved_on, count = label[:5]
+        storage = self.storages.get(storage_class.element, key, saved_on, count)
+        if len(label) == 5 or label[5] is None:
+            return storage
+        require(type(label[5]) is tuple, "a storage's label is broken")
+        _, offset, size = label[5]  # before 0.4, a storage could be a part of another
+        return Storage(view(storage.array, offset, (size,), (1,)), storage.element, saved_on)
+
+    def old_string(self, data: bytes) -> str:
+        try:
+            return data.decode(self.encoding)
+        except UnicodeDecodeError:
+            raise Unreadable('Python 2 saved it. Pass encoding="latin1"') from None
