@@ -1,6 +1,5 @@
 """A Module's attributes, as PyTorch lays them out and as we do. Files hold PyTorch's layout."""
 
-import inspect
 from collections import OrderedDict
 from typing import Any
 
@@ -83,8 +82,6 @@ def _pytorch_needs(module: nn.Module, attributes: dict[str, Any]) -> dict[str, A
         needs["_all_weights"] = [names[at : at + count] for at in range(0, len(names), count)]
         needs["_flat_weights_names"] = names
         needs["_flat_weights"] = [module._parameters[name] for name in names]
-    elif isinstance(module, nn.MultiheadAttention):
-        needs["_qkv_same_embed_dim"] = module.in_proj_weight is not None
     elif isinstance(module, nn.Embedding):
         needs["norm_type"] = 2.0
     elif isinstance(module, nn.ParameterList):
@@ -139,7 +136,7 @@ def _refuse_settings(module: nn.Module, state: dict[str, Any]) -> None:
         for name, neutral in _NEUTRAL[layer].items():
             value = state["_parameters"].get(name, state.get(name, neutral))
             is_neutral = value is None or (isinstance(value, int) and value == neutral)
-            if not is_neutral and name not in inspect.signature(layer).parameters:
+            if not is_neutral:
                 raise Unreadable(f"its {layer.__name__} uses {name}, which this library lacks")
 
 
@@ -148,5 +145,4 @@ def _keep_hooks(shell: nn.Module, name: str, hooks: Any, layer: str) -> None:
         return
     if name not in vars(shell) or not isinstance(hooks, dict):
         raise Unreadable(f"its {layer} has {name[1:]}, which this library lacks. Remove them")
-    shell.register_forward_hook(print).remove()  # a module that never had a hook looks for none
     vars(shell)[name] = hooks  # the same dict, since a saved handle refers to it
