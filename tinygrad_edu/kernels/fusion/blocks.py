@@ -1,0 +1,175 @@
+"""Runs a program with NumPy, a block at a time.
+
+NumPy passes over its arrays once for each step. On a block that fits in the cache, only the first
+pass waits for memory, and the steps' results need only a few small buffers.
+"""
+
+import functools
+import itertools
+import math
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..storage import empty
+from .operations import RUN, copy, fold, operation
+from .program import FOLDS, Program, Shape
+
+BLOCK = 1 << 16  # elements
+SHORT = 32  # NumPy is slow on rows with fewer elements than this
+
+
+def longest_fold(program: Program, shape: Shape, order: list[int]) -> int:
+    """How many terms a fold can have, if a block is to hold them all and lie close in memory."""
+    columns = _last_run(shape, order, lambda axis: axis not in program.axes)
+    if columns < SHORT:
+        return BLOCK // columns
+    return min(RUN, max(BLOCK // columns, SHORT))
+
+
+def _last_run(shape: Shape, order: list[int], belongs: Callable[[int], bool]) -> int:
+    """How many elements the innermost axes of one kind have together."""
+    inner = [axis for axis in reversed(order) if shape[axis] > 1]
+    return math.prod(shape[axis] for axis in itertools.takewhile(belongs, inner))
+
+
+class Blocks:
+    def __init__(
+        self, program: Program, shape: Shape, strides: Sequence[Shape], order: list[int]
+    ) -> None:
+        folded = [axis for axis in order if axis in program.axes]
+        kept = [axis for axis in order if axis not in program.axes]
+        terms = math.prod(shape[axis] for axis in folded)
+
+        # A block has all of the folded axes, and as much of the innermost others as fits.
+        is_one_call = len(program.steps) <= program.input_count + 1 and not folded
+        is_one_call = is_one_call and isinstance(_last_operation(program), np.ufunc)
+        sizes, room = list(shape), math.prod(shape) if is_one_call else BLOCK // terms
+        for axis in reversed(kept):
+            pieces = -(-shape[axis] // max(room, 1))
+            sizes[axis] = -(-shape[axis] // pieces)
+            room //= sizes[axis]
+
+        # The buffers are matrices, with the folded axes on one side. Their rows should be long.
+        is_along_rows = _last_run(shape, order, lambda axis: axis in folded) >= SHORT or (
+            terms > math.prod(sizes) // terms
+            and _last_run(shape, order, lambda axis: axis in kept) < SHORT
+        )
+        self.order = kept + folded if is_along_rows else folded + kept
+        self.shape = [shape[axis] for axis in self.order]
+        self.sizes = [sizes[axis] for axis in self.order]
+
+        # An input that lies otherwise is copied to a buffer first, so that only one step is slow.
+        reordered: tuple[int, ...] = ()
+        if [a for a in self.order if sizes[a] > 1] != [a for a in order if sizes[a] > 1]:
+            inputs = program.steps[: program.input_count]
+            reordered = tuple(i for i, step in enumerate(inputs) if not step.is_flat)
+        self.script = _script(program, is_along_rows, reordered)
+        self.spans = [[span[axis] for axis in self.order] for _, span in self.script.buffers]
+
+    def __call__(self, operands: tuple[Any, ...]) -> None:
+        ndim, script = len(self.order), self.script
+        arrays = {
+            i: x[(None,) * (ndim - x.ndim)].transpose(self.order)
+            for i, x in enumerate(operands)
+            if type(x) is np.ndarray and (x.ndim or i >= script.input_count)
+        }
+        memory = [
+            empty((math.prod(itertools.compress(self.sizes, span)),), dtype)
+            for (dtype, _), span in zip(script.buffers, self.spans, strict=True)
+        ]
+        slots, sizes_before = list(operands), None
+        pieces = [
+            [slice(start, min(start + size, whole)) for start in range(0, whole, size)]
+            for whole, size in zip(self.shape, self.sizes, strict=True)
+        ]
+        for block in itertools.product(*pieces):
+            sizes = [piece.stop - piece.start for piece in block]
+            if sizes != sizes_before:
+                slots[len(operands) :] = map(_shaped, memory, self.spans, itertools.repeat(sizes))
+                sizes_before = sizes
+            for i, x in arrays.items():
+                slots[i] = x[block if 1 not in x.shape else _where_spanned(block, x.shape)]
+            for function, pick in script.lines:
+                function(*pick(slots))
+
+
+def _shaped(memory: Any, span: list[bool], sizes: list[int]) -> Any:
+    shape = [size if is_spanned else 1 for size, is_spanned in zip(sizes, span, strict=True)]
+    return memory[: math.prod(shape)].reshape(shape)
+
+
+def _where_spanned(block: tuple[slice, ...], shape: Shape) -> tuple[slice, ...]:
+    return tuple([at if size > 1 else slice(1) for at, size in zip(block, shape, strict=True)])
+
+
+def _last_operation(program: Program) -> object:
+    return program.steps[-1].op != "input" and operation(program.steps, len(program.steps) - 1)
+
+
+class Script:
+    """A program's NumPy calls on one block. They work on a list of slots, which holds the blocks of
+    the inputs, those of the outputs, and then the buffers."""
+
+    def __init__(self, program: Program, is_along_rows: bool, reordered: tuple[int, ...]) -> None:
+        self.program, self.input_count = program, program.input_count
+        self.lines: list[tuple[Callable[..., object], Callable[[list[Any]], Any]]] = []
+        self.buffers: list[tuple[Any, tuple[bool, ...]]] = []  # dtypes and spans
+        self.free: list[int] = []
+        self.first_buffer = self.input_count + len(program.outputs)
+
+        steps, waiting = program.steps, dict(enumerate(program.outputs, self.input_count))
+        last_use = {j: i for i, step in enumerate(steps) for j in step.operands}
+        last_use.update((output.step, len(steps)) for output in program.outputs)
+        slot_of = {i: i for i in range(self.input_count)}
+        replaced = {output.replaces for output in program.outputs}
+        for i in {*reordered, *replaced.intersection(output.step for output in program.outputs)}:
+            assert i is not None
+            slot_of[i] = self._buffer(i)
+            self._write(copy, i, slot_of[i])
+
+        for i in range(self.input_count, len(steps)):
+            is_fold = steps[i].op in FOLDS
+            if is_fold:
+                function: Any = functools.partial(fold, steps[i].op, is_along_rows)
+            else:
+                function = operation(steps, i)
+            operands = [slot_of[j] for j in steps[i].operands]
+            spent = {slot_of[j] for j in steps[i].operands if last_use[j] == i}
+            spent = {slot for slot in spent if slot >= self.first_buffer}
+            if works_in_place := isinstance(function, np.ufunc):
+                self.free += spent
+            # Write straight to an output, unless that would destroy what is still needed.
+            for slot, (step, is_argument, replaces) in waiting.items():
+                is_needed = replaces is not None and last_use[replaces] > i
+                is_safe = not is_argument or (works_in_place and not is_needed)
+                if step == i and is_safe and not (is_fold or reordered):
+                    slot_of[i] = slot
+                    del waiting[slot]
+                    break
+            else:
+                slot_of[i] = self._buffer(i)
+            self._write(function, *operands, slot_of[i])
+            if not works_in_place:
+                self.free += spent
+        for slot, output in waiting.items():
+            self._write(copy, slot_of[output.step], slot)
+
+    def _write(self, function: Callable[..., object], *slots: int) -> None:
+        self.lines.append((function, operator.itemgetter(*slots)))
+
+    def _buffer(self, step: int) -> int:
+        """A slot for the result of this step. The one freed last is most likely in the cache."""
+        kind = self.program.steps[step].dtype, self.program.spans[step]
+        for slot in reversed(self.free):
+            if self.buffers[slot - self.first_buffer] == kind:
+                self.free.remove(slot)
+                return slot
+        self.buffers.append(kind)
+        return self.first_buffer + len(self.buffers) - 1
+
+
+_script = functools.lru_cache(256)(Script)
+make_job = Blocks
