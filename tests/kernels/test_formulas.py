@@ -10,6 +10,7 @@ from numpy.lib.stride_tricks import as_strided, sliding_window_view
 
 from tinygrad_edu.kernels import formulas, fused
 from tinygrad_edu.kernels.fusion import blocks, calls, jobs
+from tinygrad_edu.kernels.threads import set_num_threads
 
 
 @pytest.fixture(autouse=True)
@@ -266,3 +267,26 @@ def test_changing_shapes_are_not_kept_without_bound(route, monkeypatch):
         assert formula.run((np.ones(size), size / 7))[-1] == size / 7
     assert len(formula.plans) <= 8
     assert formula.trace.cache_info().currsize == 1
+
+
+def test_the_number_of_threads_changes_no_bit(route, keep_num_threads):
+    @fused
+    def standardised(x, axes):
+        centred = x - x.mean(axes, keepdims=True)
+        return centred / np.sqrt((centred * centred).mean(axes, keepdims=True))
+
+    x, outcomes = numbers(130, 90, 101, dtype=np.float64), set()
+    for count in (1, 2, 5):
+        set_num_threads(count)
+        outcomes.add(tuple(standardised(x, axes).tobytes() for axes in (0, 1, 2, (0, 2), None)))
+    assert len(outcomes) == 1
+
+
+def test_new_sizes_and_numbers_compile_nothing_new(compiled):
+    from tinygrad_edu.kernels.compiler.formula_kernels import build_kernel
+
+    formula = fused(lambda x, rate, axis: x * rate - x.max(axis, keepdims=True) / 7)
+    before = build_kernel.cache_info().currsize
+    for size in range(40, 400, 7):
+        formula(numbers(size % 9 + 2, size), 1 / size, 1)
+    assert build_kernel.cache_info().currsize == before + 1

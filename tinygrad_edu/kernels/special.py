@@ -8,7 +8,7 @@ import numpy as np
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 
-LIMIT_32, LIMIT_64 = 4.5, 6.0  # beyond these, erf has rounded to ±1
+LIMIT_32, LIMIT_64 = 4.0, 6.0  # beyond these, erf has rounded to ±1
 STEPS = 256  # table entries per unit of x
 
 
@@ -56,7 +56,9 @@ def _from_table(x: Array) -> Any:
         term = term * h / -(n + 1)
         series = series + hermite * term
     slope = 2 / math.sqrt(math.pi) * np.exp(-a * a)
-    return np.copysign(_table().take(nearest.astype(np.intp), mode="clip") + slope * series, x)
+    result = slope * series  # which is laid out as x is
+    result += _table().take(nearest.astype(np.intp), mode="clip")
+    return np.copysign(result, x)
 
 
 @functools.cache

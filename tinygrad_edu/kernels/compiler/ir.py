@@ -167,6 +167,13 @@ def splat(x: Value, lanes: int) -> Value:
     return shuffle(vector, vector, [0] * lanes)
 
 
+def from_lanes(values: Sequence[Value]) -> Value:
+    vector = Value(Type(values[0].type.scalar, len(values)), "poison")
+    for index, x in enumerate(values):
+        vector = let(vector.type, f"insertelement {vector}, {x}, i32 {index}")
+    return vector
+
+
 def lane(vector: Value, index: int) -> Value:
     return let(Type(vector.type.scalar), f"extractelement {vector}, i32 {index}")
 
@@ -239,6 +246,20 @@ def when(condition: Value) -> Iterator[None]:
     do(f"br {condition}, label %then{n}, label %end{n}\nthen{n}:")
     yield
     do(f"br label %end{n}\nend{n}:")
+
+
+def either(
+    condition: Value, then: Callable[[], list[Value]], otherwise: Callable[[], list[Value]]
+) -> list[Value]:
+    """`then() if condition else otherwise()`"""
+    n = next(_numbers)
+    do(f"br {condition}, label %then{n}, label %else{n}\nthen{n}:")
+    results = [Variable(x) for x in then()]
+    do(f"br label %end{n}\nelse{n}:")
+    for result, x in zip(results, otherwise(), strict=True):
+        result.set(x)
+    do(f"br label %end{n}\nend{n}:")
+    return [result.get() for result in results]
 
 
 @contextmanager

@@ -15,7 +15,7 @@ import numpy as np
 
 from ..storage import empty
 from .operations import RUN, copy, fold, operation
-from .program import FOLDS, Program, Shape
+from .program import FOLDS, Program, Shape, innermost_run
 
 BLOCK = 1 << 16  # elements
 SHORT = 32  # NumPy is slow on rows with fewer elements than this
@@ -23,16 +23,10 @@ SHORT = 32  # NumPy is slow on rows with fewer elements than this
 
 def longest_fold(program: Program, shape: Shape, order: list[int]) -> int:
     """How many terms a fold can have, if a block is to hold them all and lie close in memory."""
-    columns = _last_run(shape, order, lambda axis: axis not in program.axes)
+    columns = innermost_run(shape, order, set(order) - set(program.axes))
     if columns < SHORT:
         return BLOCK // columns
     return min(RUN, max(BLOCK // columns, SHORT))
-
-
-def _last_run(shape: Shape, order: list[int], belongs: Callable[[int], bool]) -> int:
-    """How many elements the innermost axes of one kind have together."""
-    inner = [axis for axis in reversed(order) if shape[axis] > 1]
-    return math.prod(shape[axis] for axis in itertools.takewhile(belongs, inner))
 
 
 class Blocks:
@@ -53,9 +47,8 @@ class Blocks:
             room //= sizes[axis]
 
         # The buffers are matrices, with the folded axes on one side. Their rows should be long.
-        is_along_rows = _last_run(shape, order, lambda axis: axis in folded) >= SHORT or (
-            terms > math.prod(sizes) // terms
-            and _last_run(shape, order, lambda axis: axis in kept) < SHORT
+        is_along_rows = innermost_run(shape, order, folded) >= SHORT or (
+            terms > math.prod(sizes) // terms and innermost_run(shape, order, kept) < SHORT
         )
         self.order = kept + folded if is_along_rows else folded + kept
         self.shape = [shape[axis] for axis in self.order]

@@ -12,7 +12,7 @@ from .. import switch
 from ..storage import empty
 from .constants import watch_constants
 from .jobs import make_job
-from .program import Array, Layout, Shape
+from .program import Array, Layout, Shape, layout_of
 from .tracing import AXIS_NAMES, SAMPLE_NUMBERS, Trace, is_number
 
 MOST_PLANS = 256  # for each formula
@@ -76,8 +76,7 @@ class Calls:
                 kinds.append((_describe_setting(x), x))
         if (trace := self.trace(tuple(kinds))) is None:
             return None
-        layouts = [(x.shape, x.strides) if type(x) is ndarray else ((), ()) for x in args]
-        layouts += [((), ())] * len(trace.constants)
+        layouts = [layout_of(x) for x in (*args, *trace.constants)]
         try:
             shape = np.broadcast_shapes(*{layouts[place][0] for place in trace.shaping})
         except ValueError:

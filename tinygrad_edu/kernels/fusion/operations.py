@@ -21,6 +21,8 @@ def operation(steps: Sequence[Step], i: int) -> Callable[..., object]:
         return copy
     if step.op == "erf":
         return lambda x, out: copy(erf(x), out)
+    if step.exponent is not None:
+        return functools.partial(_power, step.exponent)
     if step.op == "where":
         return _where
     if step.op in ("maximum", "minimum"):
@@ -46,6 +48,15 @@ def _with_number(ufunc: np.ufunc, a: Any, b: Any, out: Array) -> None:
     else:
         out[...] = a
         ufunc(out, b, out=out)
+
+
+def _power(exponent: float, x: Array, _: float, out: Array) -> None:
+    """`np.power` is quick for a few exponents. With others, negative bases are very slow."""
+    if exponent in (3, 4, -2):
+        base = np.reciprocal(x, out) if exponent < 0 else np.square(x, out)
+        np.multiply(base, x if exponent == 3 else base, out)
+    else:
+        np.power(x, exponent, out)
 
 
 def _where(condition: Any, a: Any, b: Any, out: Array) -> None:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
+import math
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -14,15 +17,21 @@ Layout: TypeAlias = tuple[Shape, Shape]  # an array's shape and strides; ((), ()
 Job: TypeAlias = Callable[[tuple[Any, ...]], None]  # takes a program's inputs, then its outputs
 
 FOLDS = {"sum": np.add, "mean": np.add, "max": np.maximum, "min": np.minimum}
+SIMPLE_EXPONENTS = frozenset([-2, -1, -0.5, 0.5, 1, 2, 3, 4])
+
+# Roughly what NumPy spends on a step, in additions.
+COSTS = {"input": 0, "where": 12, "erf": 24} | dict.fromkeys(FOLDS, 8)
+COSTS |= dict.fromkeys(["exp", "expm1", "log", "log1p", "tanh", "power", "maximum", "minimum"], 5)
 
 
 class Step(NamedTuple):
     op: str  # "input", "cast", "where", "erf", one of FOLDS, or the name of a NumPy ufunc
     operands: tuple[int, ...]  # places in the list of steps
     dtype: np.dtype[Any] | None  # None for an input that is a Python number
-    works_in: np.dtype[Any] | None = None  # what the operands are first converted to
+    works_in: np.dtype[Any]  # what the operands, or a Python number, are first converted to
     stage: int = 0  # how many folds must finish, one after another, before it is known
     is_flat: bool = False  # whether it has size 1 along all the folded axes
+    exponent: float | None = None  # of a power, if it is one of SIMPLE_EXPONENTS
 
 
 class Output(NamedTuple):
@@ -40,23 +49,36 @@ class Program:
     spans: tuple[tuple[bool, ...], ...]  # for each step and axis, False where it has size 1
     axes: Shape  # () if there is no fold
 
-    @property
+    @cached_property
     def input_count(self) -> int:
         return sum(step.op == "input" for step in self.steps)
 
-    def needed_for(self, wanted: Iterable[int], known: Collection[int] = ()) -> list[int]:
-        """The steps that the wanted ones rest on, in order, looking no further than known ones."""
-        needed = set(wanted)
-        for i in reversed(range(len(self.steps))):
-            if i in needed and i not in known:
-                needed.update(self.steps[i].operands)
-        return sorted(needed)
+    @cached_property
+    def item_sizes(self) -> Shape:
+        """Of the inputs and then the outputs. A Python number has none."""
+        places = [*range(self.input_count), *[output.step for output in self.outputs]]
+        return tuple(getattr(self.steps[i].dtype, "itemsize", 0) for i in places)
+
+    @cached_property
+    def cost(self) -> int:
+        return max(1, sum(COSTS.get(step.op, 1) for step in self.steps))
+
+    @cached_property
+    def powers(self) -> list[int]:
+        """The steps that raise floats to a Python number."""
+        steps = self.steps
+        return [
+            i
+            for i, step in enumerate(steps)
+            if step.op == "power" and step.works_in.kind == "f"
+            if steps[step.operands[1]].dtype is None
+        ]
 
     def part(
         self, outputs: Sequence[Output], known: Collection[int] = ()
     ) -> tuple[Program, list[int]]:
         """The program that computes only these outputs, and which of our steps are its inputs."""
-        needed = self.needed_for([output.step for output in outputs], known)
+        needed = needed_for(self.steps, [output.step for output in outputs], known)
         inputs = [i for i in needed if i in known or self.steps[i].op == "input"]
         order = inputs + [i for i in needed if i not in inputs]
         place: dict[Any, int] = {old: new for new, old in enumerate(order)}
@@ -74,6 +96,21 @@ class Program:
         return Program(tuple(steps), renumbered, spans, axes), inputs
 
 
+def needed_for(
+    steps: Sequence[Step], wanted: Iterable[int], known: Collection[int] = ()
+) -> list[int]:
+    """The steps that the wanted ones rest on, in order, looking no further than known ones."""
+    needed = set(wanted)
+    for i in reversed(range(len(steps))):
+        if i in needed and i not in known:
+            needed.update(steps[i].operands)
+    return sorted(needed)
+
+
+def layout_of(x: Any) -> Layout:
+    return (x.shape, x.strides) if type(x) is np.ndarray else ((), ())
+
+
 def strides_in(shape: Shape, layout: Layout) -> Shape:
     """The strides of an array once it is broadcast to this shape."""
     own = [stride if size > 1 else 0 for size, stride in zip(*layout, strict=True)]
@@ -84,3 +121,9 @@ def memory_order(shape: Shape, strides: Sequence[Shape]) -> list[int]:
     """The axes from outermost to innermost, in the last of the largest of these arrays."""
     leader = min(reversed(strides), key=lambda steps: steps.count(0))
     return sorted(range(len(shape)), key=lambda axis: -abs(leader[axis]) or -np.inf)
+
+
+def innermost_run(shape: Shape, order: list[int], among: Collection[int]) -> int:
+    """How many elements the innermost axes have together, as long as they are among these."""
+    inner = [axis for axis in reversed(order) if shape[axis] > 1]
+    return math.prod(shape[axis] for axis in itertools.takewhile(among.__contains__, inner))

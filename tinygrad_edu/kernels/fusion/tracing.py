@@ -18,7 +18,6 @@ from .program import FOLDS, Array, Output, Program, Step
 # An int that names an axis is part of the program. Other numbers may change from call to call.
 AXIS_NAMES = ("axes", "axis")
 SAMPLE_NUMBERS = {bool: True, int: 3, float: 0.75}
-SAME_AS_POWER = {2: np.square, 0.5: np.sqrt, -1: np.reciprocal}
 
 
 class Untraceable(Exception):
@@ -46,10 +45,6 @@ class StandIn:
     ) -> Any:
         is_pointwise = method == "__call__" and ufunc.signature is None and ufunc.nout == 1
         _require(is_pointwise and ufunc is getattr(np, ufunc.__name__) and ufunc is not np.ldexp)
-        if ufunc is np.power and type(operands[1]) in (int, float):
-            base, exponent = operands
-            if isinstance(base, Term) and base.dtype.kind == "f" and exponent in SAME_AS_POWER:
-                ufunc, operands = SAME_AS_POWER[exponent], (base,)
         result = self.trace.apply(ufunc.__name__, ufunc, operands)
         if out is None:
             return result
@@ -168,7 +163,7 @@ class Trace:
         dtype = sample.dtype if isinstance(sample, np.ndarray) else None
         _require(dtype is None or (dtype.char in "fd?bBhHiIlLqQ" and dtype.isnative))
         places = tuple(x.place for x in operands)
-        self.steps.append(Step(op, places, dtype, dtype if works_in is None else works_in))
+        self.steps.append(Step(op, places, dtype, sample.dtype if works_in is None else works_in))
         self.samples.append(sample)
         return Term(self, len(self.steps) - 1, sample)
 
@@ -185,14 +180,14 @@ class Trace:
     def as_term(self, x: Any, works_in: np.dtype[Any]) -> Term:
         if isinstance(x, Term):
             return x
-        if type(x) is int and works_in.kind == "f":
+        if type(x) is int and works_in.kind in "fb":
             x = float(x)
         number = self._as_number(x)
-        if type(number.sample) is int and works_in.kind == "f":
+        if type(number.sample) is int and works_in.kind in "fb":
             number = self.calculate(float, [number])
         elif type(number.sample) not in (int, float):  # it has a dtype, as an array does
             number = self.calculate(np.asarray, [number])
-        return self._input(number.place, number.sample)
+        return self._input(number.place, number.sample, works_in)
 
     def _as_number(self, x: Any) -> Number:
         if isinstance(x, Number):
@@ -206,9 +201,9 @@ class Trace:
         self.constants.append(x)
         return Number(self, self.argument_count + len(self.constants) - 1, sample)
 
-    def _input(self, place: int, sample: Any) -> Term:
+    def _input(self, place: int, sample: Any, works_in: Any = None) -> Term:
         self.sources[len(self.steps)] = place
-        return self.note("input", [], sample)
+        return self.note("input", [], sample, getattr(sample, "dtype", works_in))
 
     def _finish(self, arguments: list[Any], returned: Any) -> None:
         self.returns = type(returned)
