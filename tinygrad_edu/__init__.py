@@ -19,8 +19,9 @@ from .core.dtypes import (
 )
 from .core.grad_mode import enable_grad, inference_mode, is_grad_enabled, no_grad, set_grad_enabled
 from .core.mistakes import MistakeWarning
-from .core.tuning.blas import get_num_threads, set_num_threads
 from .hardware import accelerator, backends, cuda, version
+from .kernels.switch import compiler_is_on, set_compiler
+from .kernels.threads import get_num_threads, set_num_threads
 from .runner.names import explain_missing_names as _explain_missing_names
 from .serialization import load, save
 from .tensors.assembly import (
@@ -238,4 +239,5 @@ __all__ = [
     "tan", "tanh", "tensor", "tile", "topk", "trace", "transpose", "tril", "triu", "trunc", "uint8",
     "unbind", "unflatten", "unique", "unsqueeze", "utils", "var", "version", "vision", "vstack",
     "where", "zero_", "zeros", "zeros_like", "serialization", "uint16",
+    "compiler_is_on", "set_compiler",
 ]  # fmt: skip

@@ -1,6 +1,7 @@
 import pytest
 
 import tinygrad_edu as tg
+from tinygrad_edu import ops
 from tinygrad_edu.autograd import GradcheckError, gradcheck, gradgradcheck
 from tinygrad_edu.core.op import op
 
@@ -31,7 +32,7 @@ def test_a_failure_names_the_input_the_index_and_both_values():
 
 
 def test_gradgradcheck_catches_a_rule_that_cuts_the_graph():
-    cutting = product_with(lambda g, a: g * (a.detach() if tg.is_tensor(a) else a))
+    cutting = product_with(lambda g, a: g * ops.detach(a))
     assert gradcheck(cutting, (leaf(2), leaf(3)))
     assert not gradgradcheck(cutting, (leaf(2), leaf(3)), raise_exception=False)
 

@@ -101,7 +101,7 @@ def test_no_cycles_and_flat_memory(allocated):
             optimizer.step()
         return allocated()
 
-    before = train(600)  # enough to fill the lists that Python keeps of spare tuples
+    before = train(2500)  # enough to fill the lists that Python keeps of spare tuples
     assert train(200) - before < 200 * 50  # one node kept from each step would be twice this
     assert gc.collect() == 0
 
@@ -167,6 +167,13 @@ def add_in_place(x, z):
     return z
 
 
+def add_in_place_on_a_transposed_buffer(x, z):
+    rows = z.T.contiguous().T
+    for i in range(len(x)):
+        rows[i] += x[i] + rows[i - 1] - rows[i - 2]
+    return rows
+
+
 def assign_through_a_view(x, z):
     columns = z.T
     for i in range(len(x)):
@@ -175,7 +182,17 @@ def assign_through_a_view(x, z):
 
 
 @pytest.mark.parametrize("create_graph", [False, True])
-@pytest.mark.parametrize("loop", [read, iterate, assign, add_in_place, assign_through_a_view])
+@pytest.mark.parametrize(
+    "loop",
+    [
+        read,
+        iterate,
+        assign,
+        add_in_place,
+        add_in_place_on_a_transposed_buffer,
+        assign_through_a_view,
+    ],
+)
 def test_a_loop_over_rows_is_not_quadratic(allocated, monkeypatch, loop, create_graph):
     """Every gradient that the indexing rules see is kept alive, so memory counts their work."""
     seen = []
@@ -187,7 +204,7 @@ def test_a_loop_over_rows_is_not_quadratic(allocated, monkeypatch, loop, create_
 
         return call
 
-    for rule in [*ops.index.rules, *ops.assign.rules]:
+    for rule in [r for op in (ops.index, ops.assign, ops.view_of) for r in op.rules.values()]:
         monkeypatch.setattr(rule, "derivative", watched(rule.derivative))
 
     def cost(rows):

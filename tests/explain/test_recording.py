@@ -143,7 +143,7 @@ def test_a_terminal_without_unicode_gets_ascii(monkeypatch):
     with explain.record() as run:
         tg.ones(1, requires_grad=True).sigmoid().backward()
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii"))
-    assert "g * (out - out^2)" in str(run.trace())
+    assert "g * out * (1 - out)" in str(run.trace())
 
 
 @pytest.mark.parametrize("shape", ["deep", "wide", "modules"])

@@ -53,6 +53,14 @@ def in_place(name, *others):
     return call(change, floats("*", 0.3, 2), *others)
 
 
+def seen_through_a_view(x, y, key):
+    """The view takes its history afresh, since its base was written to."""
+    x = x.clone()
+    view = x[key].T
+    x *= y
+    return view, view[0], view[[-1, -1]] + view[-1]
+
+
 STEPS = [
     lambda a, b: a * b,
     lambda a, b: a + b,
@@ -114,6 +122,7 @@ FUNCTIONS = {
     "softmax": call(tg.softmax, X, AXIS),
     "log_softmax": call(tg.log_softmax, X, AXIS),
     "cumsum": call(tg.cumsum, X, AXIS),
+    "cumprod": call(lambda x, kept: (x * kept).cumprod(1), floats("n 5"), masks("~n ~5")),
     **{name: call(getattr(tg, name), FULL, DIM, FLAG) for name in "max min amax amin".split()},
     "max, all": call(lambda x: (x.max(), x.min()), floats("~N ~M")),
     "sort": call(tg.sort, X, AXIS, FLAG),
@@ -147,6 +156,7 @@ FUNCTIONS = {
     "x[key]": call(Tensor.__getitem__, FULL, KEY),
     "x[key] = v": call(written, FULL, KEY, floats(""), FLAG),
     "x[rows] = v": call(written, floats("N m"), integers("4", "N"), floats("~4 ~m"), FLAG),
+    "a view of a changed base": call(seen_through_a_view, floats("3 M"), floats("M"), any_of(..., slice(None, None, 2))),
     "gather": call(tg.gather, floats("n M"), 1, integers("n k", "M")),
     "index_select": call(tg.index_select, floats("n M"), 1, integers("k", "M")),
     "scatter": call(tg.scatter, floats("n M"), 1, integers("n 3", "M"), floats("n 4")),
@@ -206,6 +216,7 @@ NN_FUNCTIONS = {
     "avg_pool2d": call(F.avg_pool2d, floats("1 3 4"), **POOLING, divisor_override=any_of(None, 3)),
     "adaptive_avg_pool2d": call(F.adaptive_avg_pool2d, floats("1 3 4"), any_of(2, 1, (None, 5))),
     "batch_norm": call(F.batch_norm, floats("3 C K"), None, None, maybe(floats("C")), maybe(floats("C")), True),
+    "batch_norm, given": call(F.batch_norm, floats("n C"), floats("C"), floats("C", 0.5, 2), maybe(floats("C")), maybe(floats("C"))),
     "layer_norm": call(F.layer_norm, floats("... 3"), [3], maybe(floats("3")), maybe(floats("3"))),
     "scaled_dot_product_attention": call(
         seeded(F.scaled_dot_product_attention), floats("N 2"), floats("M 2"), floats("~2 M K"),
@@ -229,7 +240,6 @@ def encoder(dropout, **settings):
 
 
 def convolutional(inplace):
-    """Images stay channels-last in memory from one layer to the next."""
     layers = nn.Conv2d(1, 2, 2), nn.BatchNorm2d(2), nn.ReLU(inplace), nn.MaxPool2d(2, 1)
     return nn.Sequential(*layers, nn.Flatten(), nn.Linear(4, 1))
 

@@ -16,16 +16,18 @@ from ops.checks import check_first_and_second_order, for_examples, gradients
 
 from tinygrad_edu import ops
 from tinygrad_edu.autograd import GradcheckError
+from tinygrad_edu.core.op import Op
+from tinygrad_edu.core.shares import whole
 
 FILES = {
     file.name: importlib.import_module(f"{ops.__name__}.{file.name}")
     for file in pkgutil.iter_modules(ops.__path__)
 }
+OPS = {op for file in FILES.values() for op in vars(file).values() if isinstance(op, Op)}
 RULES = {
-    f"{op.__name__}.{list(inspect.signature(op).parameters)[rule.position]}": rule
-    for file in FILES.values()
-    for op in vars(file).values()
-    for rule in getattr(op, "rules", ())
+    f"{op.name}.{list(inspect.signature(op.forward).parameters)[position]}": rule
+    for op in OPS
+    for position, rule in op.rules.items()
 }
 JOINS = ["cat", "stack"]  # which make their rules in each call
 
@@ -37,14 +39,15 @@ def changed(name, change):
         with mock.patch.object(RULES[name], "derivative", change(RULES[name].derivative)):
             yield
         return
-    recorded = FILES["shape"].recorded
+    joining = FILES["shape"]._joining
 
-    def record(op, forward, rules):
-        for rule in rules if op == name else ():
+    def changed_joining(*args):
+        op = joining(*args)
+        for rule in op.rules.values() if op.name == name else ():
             rule.derivative = change(rule.derivative)
-        return recorded(op, forward, rules)
+        return op
 
-    with mock.patch.object(FILES["shape"], "recorded", record):
+    with mock.patch.object(FILES["shape"], "_joining", changed_joining):
         yield
 
 
@@ -75,16 +78,13 @@ def is_caught(name, change, examples):
         try:
             for example in examples:
                 check_first_and_second_order(example)
-        except GradcheckError:
+        except (GradcheckError, ValueError):  # the second, if the term was part of a slice
             return True
     return False
 
 
-def test_no_input_has_two_rules():
-    rules = {
-        r for file in FILES.values() for op in vars(file).values() for r in getattr(op, "rules", ())
-    }
-    assert rules == set(RULES.values())
+def test_no_two_ops_with_rules_have_one_name():
+    assert {rule for op in OPS for rule in op.rules.values()} == set(RULES.values())
 
 
 def test_every_rule_is_run_by_some_case(examples_by_rule):
@@ -94,7 +94,7 @@ def test_every_rule_is_run_by_some_case(examples_by_rule):
 @pytest.mark.parametrize("factor", [-1, 1.01, 0])
 def test_a_scaled_rule_is_caught(examples_by_rule, factor):
     def scaled(derivative):  # every rule is linear in g
-        return lambda g, *saved: derivative(g * factor, *saved)
+        return lambda g, *saved: derivative(whole(g) * factor, *saved)
 
     def leaking(derivative):  # a rule that gives 0 cannot be scaled
         return lambda g, *saved: g * (factor or 0.01)

@@ -9,8 +9,9 @@ from tinygrad_edu import ops
 @pytest.mark.parametrize("z", [-10.0, -20.0, -60.0])
 def test_a_nearly_closed_gate_keeps_its_digits(z):
     """Adam scales a tiny gradient up, so it must not round to 0."""
-    scores = tg.full((4, 1), z, requires_grad=True)
-    gate = ops.lstm_gates(scores)[3]
+    scores = tg.full((1, 4), z, requires_grad=True)
+    memory = tg.full((1, 1), 50.0)  # whose tanh is 1, so that the output is the gate
+    gate = ops.lstm_output(scores, memory)
     gate.backward()
     exact = pytest.approx(1 / (1 + math.exp(-z)), rel=1e-4, abs=0)
-    assert gate.item() == exact and scores.grad[3].item() == exact
+    assert gate.item() == exact and scores.grad[0, 3].item() == exact

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..core.arrays import Array, Value
 from ..core.mistakes import users_frame
+from ..core.op import Op
 from ..core.rule import Rule
 from ..core.watching import as_array, watch_rules, watching
 from ..tensors.tensor import Tensor
@@ -24,11 +25,11 @@ def _has_nan(value: Value) -> bool:
     return array is not None and array.dtype.kind == "f" and bool(np.isnan(array).any())
 
 
-def _check_op(name: str, rules: Sequence[Rule], args: Sequence[Value], result: Tensor) -> None:
-    frame = users_frame()[0]
+def _check_op(op: Op, args: Sequence[Value], result: Tensor) -> None:
+    name, frame = op.name, users_frame()[0]
     file, line = frame.f_code.co_filename, frame.f_lineno
     place = f'File "{file}", line {line}\n    {linecache.getline(file, line).strip()}'.rstrip()
-    if _has_nan(result):
+    if _has_nan(result) and op.has_gradient:
         if not any(map(_has_nan, args)):
             raise AnomalyError(f"`{name}` made a NaN in the forward pass.\n  {place}")
         if result._node is not None:

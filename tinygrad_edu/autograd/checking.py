@@ -74,9 +74,9 @@ def _first_mismatch(
     by_backward = [jacobian_blocks(y, list(tracked.values())) for y in _float_outputs(func, args)]
     for column, (i, x) in enumerate(tracked.items()):
         for at in np.ndindex(x.shape):
-            slopes = _differences(func, args, x.numpy(force=True), at, eps)
+            slopes = _differences(func, args, x._array, at, eps)
             for j, expected in enumerate(slopes):
-                got = by_backward[j][column].numpy()[(..., *at)]
+                got = by_backward[j][column]._array[(..., *at)]
                 wrong = np.argwhere(~np.isclose(got, expected, rtol, atol))
                 if len(wrong):
                     where = tuple(wrong[0].tolist())
@@ -98,7 +98,7 @@ def _differences(
     try:
         for nudge in (eps, -eps):
             x[at] = original + nudge
-            sides.append([y.numpy(force=True).copy() for y in _float_outputs(func, args)])
+            sides.append([y._array.copy() for y in _float_outputs(func, args)])
     finally:
         x[at] = original
     return [np.asarray((above - below) / (2 * eps)) for above, below in zip(*sides, strict=True)]

@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from ..tensors.backward import accumulate, differentiate
 from ..tensors.tensor import Tensor
 
@@ -62,11 +60,10 @@ def grad(
     if not nodes:
         raise RuntimeError("grad needs at least one input")
     found = differentiate(_starts(outputs, grad_outputs), set(nodes), retain_graph, create_graph)
-    results = []
+    results: list[Tensor | None] = []
     for i, (tensor, node) in enumerate(zip(wanted, nodes, strict=True)):
         if node in found:
-            g = found[node]
-            results.append(g if create_graph else Tensor._wrap(np.asarray(g, order="C")))
+            results.append(found[node])
         elif materialize_grads:
             results.append(tensor.new_zeros(tensor.shape, requires_grad=create_graph))
         elif allow_unused:

@@ -8,25 +8,22 @@ from __future__ import annotations
 
 import weakref
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ..core.arrays import Array, Shape, Value
 from ..core.dtypes import NumpyType
-from ..core.grad_mode import mode
 from ..core.memory import owner
 from ..core.node import Node
+from ..core.op import Op
 from ..core.rule import Rule
-from ..core.shares import copy_of
-from ..core.tuning.threads import finish_background
+from ..core.sharing import safe_to_save
 from ..core.watching import notify
-from ..tensors.layout import settle
+from ..tensors.backward import copy_for_user, copy_for_walk
 from ..tensors.mutation import update
 from ..tensors.tensor import Tensor
-
-if TYPE_CHECKING:
-    from .function import Function, FunctionCtx
+from .context import FunctionCtx
 
 FORMULA = "its own backward()"
 
@@ -34,7 +31,7 @@ FORMULA = "its own backward()"
 class _Bundle(dict[int, Value]):
     """Gradients by position, which the walk carries as if they were one."""
 
-    shape, dtype, base = (), np.dtype(object), None
+    shape, dtype = (), np.dtype(object)
 
     def __add__(self, other: _Bundle) -> _Bundle:
         added = {i: self[i] + g for i, g in other.items() if i in self}
@@ -44,7 +41,7 @@ class _Bundle(dict[int, Value]):
 class FunctionCall:
     """One use of a Function. Its own nodes point to it, so it points to them only weakly."""
 
-    def __init__(self, function: type[Function], ctx: FunctionCtx, inputs: list[Node | None]):
+    def __init__(self, function: Any, ctx: FunctionCtx, inputs: list[Node | None]):
         self.function, self.name, self.ctx, self.inputs = function, function.__name__, ctx, inputs
         self.output_nodes: weakref.WeakValueDictionary[int, Node] = weakref.WeakValueDictionary()
         self.output_types: dict[int, tuple[Shape, NumpyType]] = {}  # of those that are tensors
@@ -72,8 +69,10 @@ class FunctionCall:
                 arrays.append(None)
             else:
                 self.saved_histories.append(positions.get(x, x._history()))
-                arrays.append(x._array.copy() if x in dirty else settle(x))
+                arrays.append(x._array.copy() if x in dirty else safe_to_save(x._array))
         rules = [Rule(i, FORMULA, partial(_take, i)) for i in range(len(args)) if self.is_tensor[i]]
+        as_op = Op(self.function.apply, self.name)  # for those who watch
+        as_op.rules = {rule.position: rule for rule in rules}
         gather = self.gather_node(rules, arrays)
         self.gather = weakref.ref(gather)
 
@@ -85,10 +84,10 @@ class FunctionCall:
                 results[i] = y.detach()
                 continue
             # Shared memory is copied, or a write to one tensor would bypass the other.
-            array = y._array.copy() if id(owner(y._array)) in memory else settle(y)
+            array = y._array.copy() if id(owner(y._array)) in memory else y._array
             memory.add(id(owner(y._array)))
             result = Tensor._wrap(array, self.output_node(positions[y]))
-            notify(self.name, rules, args, result)
+            notify(as_op, args, result)
             results[i] = update(y, result) if y in dirty else result
         return tuple(results)
 
@@ -100,7 +99,6 @@ class FunctionCall:
                 edges.append((parent, rule, ()))
         spread = Node(self.name, _Bundle.shape, _Bundle.dtype, edges)
         run = Rule(0, FORMULA, self.run)
-        run.holds_arrays = bool(saved)
         return Node(self.name, _Bundle.shape, _Bundle.dtype, [(spread, run, saved)])
 
     def output_node(self, i: int) -> Node:
@@ -113,7 +111,6 @@ class FunctionCall:
 
     def run(self, bundle: _Bundle, *saved: Array | None) -> _Bundle:
         """From the gradients of the outputs to those of the inputs, by the user's `backward`."""
-        finish_background()  # the user's code may change the arrays that a late share reads
         gradients = [self.output_gradient(i, bundle) for i in range(self.output_count)]
         self.ctx.saved_tensors = tuple(map(self.saved_tensor, saved, self.saved_histories))
         try:
@@ -124,8 +121,7 @@ class FunctionCall:
 
     def output_gradient(self, i: int, bundle: _Bundle) -> Tensor | None:
         if i in bundle:
-            g = copy_of(bundle[i])  # which the user's code is free to change
-            return g if isinstance(g, Tensor) else Tensor._wrap(g)
+            return copy_for_user(bundle[i], Tensor._wrap)
         if i in self.output_types and self.ctx._materialize:
             shape, dtype = self.output_types[i]
             return Tensor._wrap(np.zeros(shape, dtype))
@@ -160,7 +156,7 @@ class FunctionCall:
                     f"{self.name}.backward returned a gradient of shape {tuple(g.shape)} for input "
                     f"{i}, which has shape {node.shape}"
                 )
-            bundle[i] = g if mode.enabled else g._array.view()  # a view counts as borrowed
+            bundle[i] = copy_for_walk(g)
         return bundle
 
 

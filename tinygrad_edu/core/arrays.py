@@ -1,7 +1,6 @@
 """The NumPy arrays under the engine: their type names, and how to compute on them quietly."""
 
 import contextvars
-import functools
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,23 +8,24 @@ import numpy as np
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 Shape: TypeAlias = tuple[int, ...]
 Axes: TypeAlias = tuple[int, ...]
-# An array, a number or a Tensor. Derivative rules are written to work on any of them.
+# An array, a number, or something that stands in for an array.
 Value: TypeAlias = Any
 
-# inf and NaN are ordinary results here, so NumPy must not warn of them. It keeps that setting in
-# a context variable, and `quiet().run(f, x)` costs a tenth of `with np.errstate(...): f(x)`.
+# inf and NaN are ordinary results here, so NumPy must not warn of them.
+# `quiet().run(f, x)` is `f(x)` with those warnings off.
 _without_warnings = contextvars.Context()
 _without_warnings.run(np.seterr, all="ignore")
 quiet = _without_warnings.copy
-
-# `constant(0.1, dtype)` is a number as a 0-d array. On small arrays NumPy takes longer to convert
-# a Python number than to compute with it, so one that recurs is converted once.
-constant = functools.lru_cache(maxsize=256)(np.array)
 
 
 def memory_order(strides: Shape) -> Axes:
     """The axes as they lie in memory, from the one with the longest steps to the shortest."""
     return tuple(sorted(range(len(strides)), key=lambda axis: -strides[axis]))
+
+
+def without_repeats(array: Array) -> Array:
+    """A view that shows once what an expanded array shows many times."""
+    return array[(*[slice(None if step else 1) for step in array.strides], ...)]
 
 
 def inverse(order: Axes) -> Axes:

@@ -10,7 +10,6 @@ from typing import Any
 class _Mode(threading.local):
     def __init__(self) -> None:
         self.enabled = True
-        self.is_in_backward = False
         self.outer: list[bool] = []  # the settings that the open blocks will restore
 
 

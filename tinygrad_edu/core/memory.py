@@ -16,6 +16,7 @@ tick = itertools.count(1).__next__
 # id of the owning array -> tick. An entry may outlive its array and pass to a later one at the
 # same address. That is harmless: the tick is older than any node that can save the new array.
 _last_write: dict[int, int] = {}
+_last_addition: dict[int, int] = {}  # the same, for backward's adding to a `.grad`
 latest_write = 0  # to any memory. If that is older than a node, there is nothing to check.
 
 
@@ -26,14 +27,19 @@ def owner(array: Array) -> Array:
     return array
 
 
-def note_write(*arrays: Array) -> None:
+def note_write(array: Array, is_addition: bool = False) -> None:
+    (_last_addition if is_addition else _last_write)[id(owner(array))] = note_change()
+
+
+def note_change() -> int:
+    """The tick at which something changes that a node may have saved."""
     global latest_write
     time = tick()
-    for array in arrays:
-        _last_write[id(array if array.base is None else owner(array))] = time
     if time > latest_write:  # another thread may have been quicker
         latest_write = time
+    return time
 
 
-def written_since(array: Array, time: int) -> bool:
-    return _last_write.get(id(owner(array)), 0) > time
+def written_since(array: Array, time: int, count_additions: bool = True) -> bool:
+    key = id(owner(array))
+    return _last_write.get(key, 0) > time or (count_additions and _last_addition.get(key, 0) > time)

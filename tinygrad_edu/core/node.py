@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
+from numpy import ndarray
+
+from . import memory, sharing
 from .arrays import Shape, Value
 from .dtypes import NumpyType
-from .memory import tick
 from .rule import Rule
 
 # An input's node, the rule that leads there, and the values saved for that rule.
@@ -18,24 +20,38 @@ class Node:
     """One tensor's place in the graph: the op that made it, and an edge to each input that needs
     a gradient. A leaf has no edges. Users meet a node as `tensor.grad_fn`."""
 
-    __slots__ = ("__weakref__", "dtype", "edges", "hooks", "inputs", "op", "owner", "shape", "time")
+    __slots__ = ("__weakref__", "dtype", "edges", "hooks", "op", "owner", "shape", "time")
 
     def __init__(
-        self,
-        op: str | None,
-        shape: Shape,
-        dtype: NumpyType,
-        edges: Sequence[Edge] = (),
-        inputs: Sequence[Node | None] = (),
+        self, op: str | None, shape: Shape, dtype: NumpyType, edges: Sequence[Edge] = ()
     ) -> None:
         self.op = op  # None for a leaf
         self.shape = shape
         self.dtype = dtype
         self.edges: Sequence[Edge] | None = edges  # None once backward has freed what they saved
-        self.inputs = inputs  # the node of each argument, for differentiating the rules again
-        self.time = tick()
+        self.time = memory.tick()
         self.owner: Callable[[], Any] | None = None  # weakly, the tensor whose `.grad` to fill
-        self.hooks: dict[Any, Callable[[Any], Any]] | None = None
+        self.hooks: dict[Any, Callable[[Value], Value]] | None = None
+
+    def checked(self, edges: Sequence[Edge] | None, now: int) -> Sequence[Edge]:
+        """These edges of the node, if what they saved is still there and still the same."""
+        if edges is None:
+            raise RuntimeError(_USED_GRAPH.format(op=self.op))
+        if memory.latest_write > self.time:
+            for array in [x for _, _, saved in edges for x in saved if isinstance(x, ndarray)]:
+                if memory.written_since(array, self.time):
+                    raise RuntimeError(_CHANGED_VALUE.format(op=self.op, shape=array.shape))
+                if sharing.changed_since(array, self.time, now):
+                    raise RuntimeError(_CHANGED_BY_NUMPY.format(op=self.op, shape=array.shape))
+        return edges
+
+    def release(self, edges: Sequence[Edge]) -> None:
+        """Let go of the numbers that these edges saved. With none, they can be followed again."""
+        for _, _, saved in edges:
+            for value in saved:
+                if isinstance(value, (ndarray, float)):
+                    self.edges = None
+                    return
 
     @property
     def next_functions(self) -> tuple[tuple[Node, int], ...]:
@@ -49,3 +65,20 @@ class Node:
 
     def __repr__(self) -> str:
         return f"<{self.name()}>"
+
+
+_USED_GRAPH = (
+    "backward reached a `{op}` that an earlier backward has already used and freed. If a tensor "
+    "is carried from one step to the next, such as a hidden state or a running total, cut its "
+    "history with `state = state.detach()`. To go through one graph twice, pass "
+    "retain_graph=True to the first backward."
+)
+_CHANGED_VALUE = (
+    "backward through `{op}` needs a value of shape {shape} that was since modified by an "
+    "inplace operation. Write `x = x + y` for `x += y`, or change a `clone()`. If an optimiser "
+    "changed it, call backward() before step()."
+)
+_CHANGED_BY_NUMPY = (
+    "backward through `{op}` needs a value of shape {shape} whose memory was since modified "
+    "through NumPy. Change `x.numpy().copy()` in place of `x.numpy()`, or write after backward."
+)

@@ -1,16 +1,19 @@
 """An op: a function of arrays with a derivative rule for each input. Calling it records a node."""
 
+from __future__ import annotations
+
 import functools
+import inspect
 from collections.abc import Callable
-from typing import Any, Protocol, TypeVar, overload
+from typing import TypeVar, overload
 
 import numpy as np
-from numpy import ndarray
 
-from .arrays import Value, quiet
+from .arrays import Array, Value, quiet
 from .grad_mode import mode
+from .memory import note_write
 from .node import Node
-from .rule import Edits, Rule
+from .rule import Rule
 from .tracked import Tracked
 from .watching import notify, watchers
 
@@ -21,21 +24,90 @@ class ShapeError(RuntimeError):
     """An op cannot work on arguments of these shapes or types."""
 
 
-class Op(Protocol):
-    """What `op` returns."""
+class Op:
+    """A function of arrays, extended to tensors. Every op of a program comes through here."""
 
-    rules: list[Rule]
-    in_place: "Op"  # only for an `edit`
+    def __init__(self, forward: Callable[..., Value], name: str | None = None) -> None:
+        self.forward = forward
+        self.name = name or forward.__name__
+        self.rules: dict[int, Rule | None] = {}  # by the input's position. None for a constant.
+        self.has_gradient = True
 
-    def rule(
-        self, wrt: str, formula: str, derivative: Callable[..., Value], edits: Edits = None
-    ) -> None:
-        """Give the gradient of the input named `wrt`. See `Rule`."""
+    def rule(self, wrt: str, formula: str, derivative: Callable[..., Value]) -> None:
+        """Give the derivative for the input named `wrt`. See `Rule`."""
+        rule = Rule(self._position(wrt), formula, derivative)
+        rule.read_by_name(self._argument_names())
+        self.rules[rule.position] = rule
+
+    def constant(self, *names: str) -> None:
+        """Say that these inputs get no gradient, even if they require one."""
+        for name in names:
+            self.rules[self._position(name)] = None
 
     @overload
     def __call__(self, x: T, /, *args: Value) -> T: ...
     @overload
     def __call__(self, *args: Value) -> Value: ...
+
+    def __call__(self, *args: Value) -> Value:
+        tensor = None
+        values = list(args)  # with each tensor replaced by its array
+        parents = {}  # the node of each input that needs a gradient
+        for position, arg in enumerate(args):
+            if isinstance(arg, Tracked):
+                tensor, values[position] = arg, arg._array
+                if self.has_gradient and (parent := arg._history()):
+                    parents[position] = parent
+        if tensor is None:
+            return self.forward(*args)
+
+        try:
+            out = np.asarray(quiet().run(self.forward, *values))
+        except (ValueError, TypeError) as error:
+            raise ShapeError(self._explain(values, error)) from None
+
+        node = None
+        if parents and mode.enabled:
+            node = self._record(parents, values, out)
+        result = tensor._wrap(out, node)
+        if watchers:
+            notify(self, args, result)
+        return result
+
+    def _record(self, parents: dict[int, Node], values: list[Value], out: Array) -> Node | None:
+        edges = []
+        for position, parent in parents.items():
+            if position not in self.rules:
+                raise RuntimeError(self._explain_missing_rule(position))
+            if rule := self.rules[position]:
+                edges.append((parent, rule, rule.save(values, out)))
+        return Node(self.name, out.shape, out.dtype, edges) if edges else None
+
+    def _argument_names(self) -> list[str]:
+        return list(inspect.signature(self.forward).parameters)
+
+    def _position(self, name: str) -> int:
+        if name not in (names := self._argument_names()):
+            raise TypeError(f"`{self.name}` has no input {name!r}. Its inputs are {names}")
+        return names.index(name)
+
+    def _explain_missing_rule(self, position: int) -> str:
+        name = self._argument_names()[: position + 1][-1]
+        return (
+            f"`{self.name}` has no rule for its input {name!r}, which requires grad. Give one with "
+            f'{self.name}.rule("{name}", ...), or say {self.name}.constant("{name}")'
+        )
+
+    def _explain(self, values: list[Value], error: Exception) -> str:
+        arrays = [value for value in values if isinstance(value, np.ndarray)]
+        given = " and ".join(f"{array.dtype} of shape {array.shape}" for array in arrays[:4])
+        cause = str(error).strip()
+        if "broadcast" in cause:
+            cause = "the shapes do not broadcast. From the right, sizes must be equal or 1"
+        return f"{self.name} got {given}: {cause}"
+
+    def __repr__(self) -> str:
+        return f"<op {self.name}>"
 
 
 def op(forward: Callable[..., Value]) -> Op:
@@ -50,75 +122,29 @@ def op(forward: Callable[..., Value]) -> Op:
     >>> x.grad
     tensor(12.)
     """
-    return _with_rules(forward, forward, [])
-
-
-def edit(change: Callable[..., Value]) -> Op:
-    """An op that changes some elements of its first input, and is defined by that change.
-
-    Calling it edits a copy. Its `in_place` edits the input's own memory, with the same rules.
-    """
-    result = _with_rules(change, lambda x, *args: change(np.array(x, order="C"), *args), [])
-    result.in_place = _with_rules(change, change, result.rules)
+    result = Op(forward)
+    functools.update_wrapper(result, forward, updated=())
     return result
 
 
-def _with_rules(named: Callable[..., Value], forward: Any, rules: list[Rule]) -> Op:
-    apply: Any = functools.wraps(named)(recorded(named.__name__, forward, rules))
-    apply.rules = rules
-    apply.rule = lambda *args, **kwargs: rules.append(Rule.of(named, *args, **kwargs))
-    return apply  # type: ignore[no-any-return]
+def without_gradient(forward: Callable[..., Value]) -> Op:
+    """An op whose inputs are all constants: a comparison, a search or a random draw."""
+    result = Op(forward)
+    result.has_gradient = False
+    return result
 
 
-def recorded(name: str, forward: Callable[..., Value], rules: list[Rule]) -> Callable[..., Value]:
-    """`forward`, extended to tensors. Every op that a program runs comes through here."""
+def in_place(count: int) -> Callable[[Callable[..., None]], Op]:
+    """An op without a gradient that changes its first `count` inputs, as an optimiser does."""
 
-    def apply(*args: Value) -> Value:
-        tensor = None
-        values: list[Value] = []
-        inputs: list[Node | None] = []
-        for arg in args:
-            if isinstance(arg, Tracked):
-                tensor = arg
-                values.append(arg._array)
-                inputs.append(arg._node if arg._base is None else arg._history())
-            else:
-                values.append(arg)
-                inputs.append(None)
-        if tensor is None:
-            return forward(*args)
+    def decorate(change: Callable[..., None]) -> Op:
+        def forward(*args: Value) -> Value:
+            for array in args[:count]:
+                if array is not None:
+                    note_write(array)
+            change(*args)
+            return args[0]
 
-        try:
-            out = quiet().run(forward, *values)
-        except (ValueError, TypeError) as error:
-            raise ShapeError(_explain(name, values, error)) from None
-        if type(out) is not ndarray:
-            out = np.asarray(out)  # NumPy gives a scalar for a 0-d result
+        return without_gradient(functools.wraps(change)(forward))
 
-        node = None
-        if mode.enabled:
-            values.append(out)
-            edges = []  # one to each input that needs a gradient, with what its rule reads
-            for rule in rules:
-                parent = inputs[rule.position]
-                if parent is not None:
-                    edges.append((parent, rule, rule.pick(values)))
-            if edges:
-                node = Node(name, out.shape, out.dtype, edges, inputs)
-        result = tensor._wrap(out, node)
-        if out.ndim > 3:  # NumPy passes a layout on
-            result._is_packed = any(getattr(arg, "_is_packed", False) for arg in args)
-        if watchers:
-            notify(name, rules, args, result)
-        return result
-
-    return apply
-
-
-def _explain(name: str, values: list[Value], error: Exception) -> str:
-    arrays = [value for value in values if isinstance(value, ndarray)]
-    given = " and ".join(f"{array.dtype} of shape {array.shape}" for array in arrays[:4])
-    cause = str(error).strip()
-    if "broadcast" in cause:
-        cause = "the shapes do not broadcast. From the right, sizes must be equal or 1"
-    return f"{name} got {given}: {cause}"
+    return decorate

@@ -1,48 +1,70 @@
-"""Making a share of a gradient fit its node. A gradient is an array, or else a Tensor."""
+"""The bookkeeping around a rule, so that the rule holds only its mathematics."""
 
-import functools
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
+from ..kernels import fused
 from .arrays import Axes, Shape, Value
-from .dtypes import BY_NUMPY
+from .dtypes import NumpyType
 from .node import Node
+from .rule import OUT, Rule
 from .tracked import Tracked
-from .tuning.late import Late, ready
-from .tuning.summation import add_up
 
 
 def fit(share: Value, node: Node) -> Value:
-    """Give a gradient its node's shape and dtype. Broadcasting used each element many times, so
-    the gradient is summed over the axes that it added or stretched."""
-    if type(share) is Late:
-        share = ready(share)
-    if share.dtype is node.dtype and share.shape == (1, *node.shape):  # a batch of one
-        return share[0].copy()
-    if isinstance(share, Tracked):
-        tensor: Any = share
-        if axes := _broadcast_axes(tensor.shape, node.shape):
-            tensor = tensor.sum(axes)
-        return tensor.reshape(node.shape).to(BY_NUMPY[node.dtype])
-    if axes := _broadcast_axes(share.shape, node.shape):
-        share = add_up(share, axes)
+    """Give a share its node's shape and dtype. Broadcasting used each element many times, so the
+    share is summed over the axes that it added or stretched."""
     if share.shape != node.shape:
-        share = share.reshape(node.shape)
-    return share.astype(node.dtype, copy=False)
+        added = share.ndim - len(node.shape)
+        axes = []
+        for axis, size in enumerate(share.shape):
+            if size != 1 and (axis < added or node.shape[axis - added] == 1):
+                axes.append(axis)
+        share = (total(share, tuple(axes)) if axes else share).reshape(node.shape)
+    return share if share.dtype == node.dtype else share.astype(node.dtype)
 
 
-@functools.lru_cache(maxsize=256)
-def _broadcast_axes(large: Shape, small: Shape) -> Axes:
-    padded = (1,) * (len(large) - len(small)) + tuple(small)
-    return tuple([axis for axis, size in enumerate(large) if size != padded[axis]])
+@fused
+def total(x: Value, axes: Axes) -> Value:
+    return x.sum(axes, keepdims=True)
 
 
-def copy_of(g: Value) -> Value:
-    return g.contiguous().clone() if hasattr(g, "clone") else np.array(g, order="C")
+class Sparse:
+    """A share that touches few elements, and knows how to add itself to another.
+
+    Reading one row of x gives x a share that is 0 in every other row. If a loop over the rows
+    spelled out those zeros, its backward pass would take quadratic time.
+    """
+
+    __array_ufunc__ = None  # so that NumPy leaves `array + sparse` to us
+    shape: Shape
+    dtype: NumpyType
+
+    def whole(self) -> Value:
+        """The share as an ordinary array."""
+        raise NotImplementedError
+
+    def for_rules_of(self, node: Node) -> Value:
+        """What the rules of `node` get for `g`."""
+        return self.whole()
 
 
-def zeros_for(node: Node, g: Value) -> Value:
-    """A zero gradient for `node`: a Tensor if g is one, else an array."""
-    zeros = np.zeros(node.shape, node.dtype)
-    return g._wrap(zeros) if isinstance(g, Tracked) else zeros
+def whole(g: Value) -> Value:
+    return g.whole() if isinstance(g, Sparse) else g
+
+
+def run_hooks(node: Node, g: Value) -> Value:
+    for hook in list((node.hooks or {}).values()):
+        g = hook(g)
+    return g
+
+
+def with_history(saved: Sequence[Value], rule: Rule, node: Node, like: Tracked) -> list[Value]:
+    """The saved arrays, each joined again to the node of the tensor that it came from."""
+    origins = {each.position: parent for parent, each, _ in node.edges or ()} | {OUT: node}
+    values = list(saved)
+    for i, position in enumerate(rule.reads.values()):
+        if isinstance(values[i], np.ndarray):
+            values[i] = like._wrap(values[i], origins.get(position))
+    return values

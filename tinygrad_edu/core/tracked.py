@@ -1,6 +1,7 @@
 """A value that may have a history. `Tensor` extends it with everything that users call."""
 
-from abc import abstractmethod
+from __future__ import annotations
+
 from typing import Any
 
 from .arrays import Array
@@ -8,19 +9,16 @@ from .node import Node
 
 
 class Tracked:
-    __slots__ = ("__dict__", "__weakref__", "_array", "_base", "_grad", "_node")
+    __slots__ = ("_array", "_node")
 
     _array: Array
     _node: Node | None  # where its gradient goes; None if it needs none
-    _base: Any  # the tensor that this one is a view of, or None
-    _grad: Any  # None, a tensor, or an array that nobody has asked for as a tensor yet
-    _is_packed = False  # whether its layout in memory is our own choice, which users never see
 
     @staticmethod
-    @abstractmethod
     def _wrap(array: Array, node: Node | None = None) -> Any:
-        """A new tensor on `array`, without a copy."""
+        """A new value of this kind on `array`, without a copy."""
+        raise NotImplementedError
 
-    @abstractmethod
     def _history(self) -> Node | None:
-        """`_node`, brought up to date if this is a view and its base was written to."""
+        """`_node`. A Tensor first brings it up to date, if its memory was written to."""
+        return self._node

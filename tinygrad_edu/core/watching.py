@@ -11,21 +11,20 @@ import numpy as np
 from .arrays import Array, Value
 from .node import Node
 from .rule import Rule
-from .shares import copy_of, fit, zeros_for
+from .shares import fit, whole
 from .tracked import Tracked
-from .tuning.late import ready
 
-# Called after each op, with its name, its rules, its arguments and its result.
-Watcher: TypeAlias = Callable[[str, Sequence[Rule], Sequence[Value], Any], None]
+# Called after each op, with the Op, its arguments and its result.
+Watcher: TypeAlias = Callable[[Any, Sequence[Value], Any], None]
 # Called after each rule, with the rule, the values that it read, g, and the input's share of g.
 RuleWatcher: TypeAlias = Callable[[Rule, Sequence[Value], Array | None, Array | None], None]
 
 watchers: list[Watcher] = []
 
 
-def notify(name: str, rules: Sequence[Rule], args: Sequence[Value], result: Any) -> None:
+def notify(op: Any, args: Sequence[Value], result: Any) -> None:
     for watcher in tuple(watchers):
-        watcher(name, rules, args, result)
+        watcher(op, args, result)
 
 
 @contextlib.contextmanager
@@ -60,19 +59,13 @@ def watch_rules(node: Node, watcher: RuleWatcher) -> None:
 
 def _watched(rule: Rule, parent: Node, watcher: RuleWatcher) -> Rule:
     def derivative(g: Value, *saved: Value) -> Value:
-        # A rule that works in place gets something fresh, so that its own share can be seen.
-        if rule.edits == "total":
-            share = rule.derivative(g, zeros_for(parent, g), *saved)
-        elif rule.edits == "g":
-            share = rule.derivative(copy_of(g), *saved)
-        else:
-            share = ready(rule.derivative(g, *saved))
+        share = whole(rule.derivative(g, *saved))
         seen = as_array(share)
         watcher(rule, saved, as_array(g), None if seen is None else np.asarray(fit(seen, parent)))
         return share
 
     twin = copy.copy(rule)
-    twin.derivative, twin.edits = derivative, None
+    twin.derivative = derivative
     return twin
 
 

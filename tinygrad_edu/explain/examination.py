@@ -9,7 +9,7 @@ import numpy as np
 from ..autograd import grad
 from ..core.arrays import Array, Value
 from ..core.grad_mode import enable_grad
-from ..core.rule import Rule
+from ..core.op import Op
 from ..core.watching import watching
 from ..nn import Module, SiLU
 from ..nn.modules.recurrent import Recurrent
@@ -64,16 +64,16 @@ def examine(model: Module, loss_fn: Callable[..., Tensor], x: Any, y: Any) -> Ex
         if floats and not module._modules and module not in layers:
             layers[module] = Signal.of(names[module], None, floats[0])
 
-    def note_op(op: str, rules: Sequence[Rule], args: Sequence[Value], result: Tensor) -> None:
+    def note_op(op: Op, args: Sequence[Value], result: Tensor) -> None:
         used.extend(id(arg) for arg in args if id(arg) in parameters)
         place = names[running[-1]] if running else "the loss"
         if not not_finite and not (result._array < np.inf).all():  # masks use -inf on purpose
-            not_finite.append(f"`{op}` in {place}")
-        if running:
-            ops.append(op)
+            not_finite.append(f"`{op.name}` in {place}")
+        if running and op.has_gradient:
+            ops.append(op.name)
             is_gate = isinstance(running[-1], (Recurrent, SiLU))  # these may well close
-            if op in ("sigmoid", "tanh", "relu") and result.numel() and not is_gate:
-                activations.append(Signal.of(place, op, result))
+            if op.name in ("sigmoid", "tanh", "relu") and result.numel() and not is_gate:
+                activations.append(Signal.of(place, op.name, result))
 
     with rehearsal(model), enable_grad():
         with following(model, note_layer) as running, watching(note_op):

@@ -7,7 +7,6 @@ from typing import Any
 
 from ..nn import Module
 from ..tensors.factories import get_rng_state, set_rng_state
-from ..tensors.layout import settle
 from ..tensors.tensor import Tensor
 from .text import printable
 
@@ -48,7 +47,7 @@ def rehearsal(model: Module) -> Iterator[None]:
             undo.callback(_restore, module, vars(module) | copy.deepcopy(names))
             for tensor in vars(module).values():
                 if isinstance(tensor, Tensor):
-                    saved = settle(tensor), tensor._node, tensor._base
+                    saved = tensor._array, tensor._node, tensor._base
                     undo.callback(_restore_tensor, tensor, *saved)
                     tensor._array, tensor._base = tensor._array.copy(), None
         yield

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Self
 from ..core.arrays import Array, Value, quiet
 from ..core.memory import tick, written_since
 from ..core.mistakes import users_frame
+from ..core.op import Op
 from ..core.rule import Rule
 from ..core.watching import as_array, watch_rules, watching
 from ..nn import Module
@@ -105,23 +106,20 @@ class record:
         self._counts[name] += 1
         return f"{name}_{self._counts[name]}"
 
-    def _note_op(
-        self, op: str, rules: Sequence[Rule], args: Sequence[Value], result: Tensor
-    ) -> None:
+    def _note_op(self, op: Op, args: Sequence[Value], result: Tensor) -> None:
         if (node := result._node) is None:
             return
         if len(self._ops) >= MOST_OPS:
             raise RuntimeError(f"a recording holds at most {MOST_OPS:,} ops. Record a single step")
-        operands = {rule.position for rule in rules}
         inputs = {}
         for position, arg in enumerate(args):
-            if (position in operands or isinstance(arg, Tensor)) and as_array(arg) is not None:
-                source = self._vertex_of(arg)
-                source.is_used = True
-                if position in operands or source.kind != "op":  # not a statistic that it is handed
-                    inputs[position] = source
-        vertex = self._add("op", self._numbered(op), result._array, self._grouping(self._running))
-        vertex.op, vertex.inputs = op, inputs
+            if (op.rules.get(position) or isinstance(arg, Tensor)) and as_array(arg) is not None:
+                inputs[position] = self._vertex_of(arg)
+                inputs[position].is_used = True
+        vertex = self._add(
+            "op", self._numbered(op.name), result._array, self._grouping(self._running)
+        )
+        vertex.op, vertex.inputs = op.name, inputs
         self._ops[node.time] = vertex
         watch_rules(node, partial(self._log.note_rule, vertex))
 
@@ -186,8 +184,7 @@ class _BackwardLog:
             earlier = None
             self._totals[to] = share.copy()
         to.grad = Snapshot(self._totals[to])
-        positions = zip(rule.read_names, rule.reads, strict=False)
-        origins = {name: at.inputs[i] for name, i in positions if i in at.inputs}
+        origins = {name: at.inputs[i] for name, i in rule.reads.items() if i in at.inputs}
         reads = _values_in_formula(rule, saved)
         return Share(
             to, rule.position, rule.formula, reads, origins, Snapshot(share), earlier, to.grad
@@ -196,5 +193,5 @@ class _BackwardLog:
 
 def _values_in_formula(rule: Rule, saved: Sequence[Value]) -> dict[str, Snapshot]:
     words = re.findall("[A-Za-z_]+", rule.formula)
-    arrays = zip(rule.read_names, map(as_array, saved), strict=False)
+    arrays = zip(rule.reads, map(as_array, saved), strict=False)
     return {name: Snapshot(array) for name, array in arrays if array is not None and name in words}

@@ -6,7 +6,8 @@ the mathematics, that is all you need to know.
 
 from .contraction import contract
 from .formulas import fused
+from .scatter import add_at
 from .special import erf
 from .storage import empty
 
-__all__ = ["contract", "empty", "erf", "fused"]
+__all__ = ["add_at", "contract", "empty", "erf", "fused"]

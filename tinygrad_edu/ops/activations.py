@@ -4,77 +4,80 @@ import numpy as np
 
 from ..core.arrays import Array, Axes, Value
 from ..core.op import op
-from ..core.tuning.blocks import in_blocks, rowwise
-from ..core.tuning.summation import add_up
-from .elementary import exp
-from .reductions import largest, sum
-from .selection import keep
-from .shape import layout_of
-
-# NumPy takes longer to convert a Python 1 than to add it.
-ZERO, ONE, INF = (np.array(number, np.float32) for number in (0, 1, np.inf))
+from ..kernels import fused
 
 
 @op
+@fused
 def sigmoid(x: Array) -> Value:
-    denominator = np.exp(-x)  # where this overflows, 1 / inf is the right 0
-    denominator += ONE
-    return ONE / denominator
+    return 1 / (1 + np.exp(-x))  # where exp overflows, 1 / inf is the right 0
 
 
-sigmoid.rule("x", "g · (out - out²)", lambda g, out: g * (out - out * out))
+sigmoid.rule("x", "g · out · (1 - out)", fused(lambda g, out: g * out * (1 - out)))
 
 
 @op
+@fused
 def tanh(x: Array) -> Value:
     return np.tanh(x)
 
 
-tanh.rule("x", "g · (1 - out²)", lambda g, out: g * (ONE - out * out))
+tanh.rule("x", "g · (1 - out²)", fused(lambda g, out: g * (1 - out * out)))
 
 
 @op
+@fused
 def relu(x: Array) -> Value:
-    if x.dtype.kind != "f":
-        return np.maximum(x, 0)
-    # For floats, clip is four times faster than maximum.
-    return in_blocks(lambda out, x: x.clip(ZERO, INF, out), np.empty_like(x, order=layout_of(x)), x)
+    return np.maximum(x, 0)
 
 
-relu.rule("x", "g where x > 0, else 0", lambda g, out: keep(g, out))
-
-
-def _below_top(x: Array, axes: Axes) -> Value:
-    """x minus its largest element. Softmax is unchanged, and exp can no longer overflow."""
-    return np.subtract(x, largest(x, axes), order="C")
+relu.rule("x", "g where out > 0, else 0", fused(lambda g, out: np.where(out <= 0, 0, g)))
 
 
 @op
-@rowwise
+@fused
 def softmax(x: Array, axes: Axes) -> Value:
-    # Finding each row's top is slow. It is needless if no row can overflow or vanish as it is:
-    # if no element is large, and no row's first element is tiny.
-    is_tame = x.size and axes and x.max() < 40 and x.take(0, axes[0]).min() > -40
-    out = np.exp(x if is_tame else _below_top(x, axes), order="C")
-    out /= add_up(out, axes, True)
-    return out
+    e = np.exp(x - x.max(axes, keepdims=True))  # the shift cancels, and exp cannot overflow
+    return e / e.sum(axes, keepdims=True)
 
 
-softmax.rule(
-    "x",
-    "out · (g - Σ g · out)",
-    rowwise(lambda g, out, axes: out * (g - sum(g * out, axes, True))),
-)
+@fused
+def _softmax_share(g: Value, out: Value, axes: Axes) -> Value:
+    return out * (g - (g * out).sum(axes, keepdims=True))
+
+
+softmax.rule("x", "out · (g - Σ g · out)", _softmax_share)
 
 
 @op
-@rowwise
+@fused
 def log_softmax(x: Array, axes: Axes) -> Value:
-    out = _below_top(x, axes)
-    out -= np.log(add_up(np.exp(out), axes, True))
-    return out
+    shifted = x - x.max(axes, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axes, keepdims=True))
 
 
 log_softmax.rule(
-    "x", "g - exp(out) · Σ g", rowwise(lambda g, out, axes: g - exp(out) * sum(g, axes, True))
+    "x",
+    "g - exp(out) · Σ g",
+    fused(lambda g, out, axes: g - np.exp(out) * g.sum(axes, keepdims=True)),
 )
+
+
+@op
+@fused
+def masked_softmax(x: Array, scale: float, penalty: Value, axes: Axes) -> Value:
+    """softmax(x · scale + penalty). Where the penalty is -inf the result is 0, whatever x is, and
+    even if that leaves a row with nothing but 0s."""
+    scores = np.where(penalty == -np.inf, -np.inf, x * scale + penalty)
+    top = scores.max(axes, keepdims=True)
+    e = np.exp(scores - np.where(top == -np.inf, 0, top))
+    total = e.sum(axes, keepdims=True)
+    return e / np.where(total == 0, 1, total)
+
+
+masked_softmax.rule(
+    "x",
+    "scale · out · (g - Σ g · out)",
+    fused(lambda g, out, scale, axes: scale * _softmax_share(g, out, axes)),
+)
+masked_softmax.rule("penalty", "out · (g - Σ g · out)", _softmax_share)

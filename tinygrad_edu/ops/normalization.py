@@ -1,61 +1,59 @@
-"""The steps of batch norm and layer norm: centre, divide by the spread, then scale and shift.
+"""Batch norm and layer norm. They differ only in the axes that the statistics run over."""
 
-`center` and `rescale` are handed a statistic of their input that the layer has computed. Their
-one rule is the whole derivative, through that statistic too, so it gets no gradient from them.
-"""
+import numpy as np
 
 from ..core.arrays import Array, Axes, Value
 from ..core.op import op
-from ..core.tuning.blocks import blockwise, minus, times
-from .elementary import rsqrt
-from .reductions import count, mean
+from ..kernels import fused
+
+
+@fused
+def moments(x: Value, axes: Axes) -> tuple[Value, Value]:
+    """The mean and the variance."""
+    mean = x.mean(axes, keepdims=True)
+    return mean, ((x - mean) ** 2).mean(axes, keepdims=True)
+
+
+def _standardized(x: Value, eps: float, axes: Axes) -> tuple[Value, Value]:
+    """x̂ = (x - mean) / σ, and 1 / σ, where σ = √(variance + eps)."""
+    mean, variance = moments(x, axes)
+    scale = 1 / np.sqrt(variance + eps)
+    return (x - mean) * scale, scale
 
 
 @op
-def center(x: Array, average: Array, axes: Axes) -> Value:
-    """x - mean(x)"""
-    return minus(x, average)
+@fused
+def standardize(x: Array, weight: Value, bias: Value, eps: float, axes: Axes) -> Value:
+    """x̂ · weight + bias, where x̂ has mean 0 and variance 1."""
+    return _standardized(x, eps, axes)[0] * weight + bias
 
 
-center.rule("x", "g - mean(g)", lambda g, axes: minus(g, mean(g, axes, True)))
+@fused
+def _standardize_share(g: Value, x: Value, weight: Value, eps: float, axes: Axes) -> Value:
+    """Shifting or stretching x leaves x̂ as it is. So of u, the gradient of x̂, the parts that lie
+    along a constant and along x̂ are dropped."""
+    x_hat, scale = _standardized(x, eps, axes)
+    u = g * weight
+    along_constant = u.mean(axes, keepdims=True)
+    along_x_hat = (u * x_hat).mean(axes, keepdims=True)
+    return (u - along_constant - x_hat * along_x_hat) * scale
 
 
-@op
-def mean_square(x: Array, axes: Axes) -> Value:
-    return mean(times(x, x), axes, True)
-
-
-mean_square.rule("x", "g · 2x / n", lambda g, x, shape, axes: g * 2 / count(shape, axes) * x)
-
-
-@op
-def rescale(x: Array, variance: Array, eps: float, axes: Axes) -> Value:
-    """x / √(mean(x²) + eps)"""
-    return times(x, rsqrt(variance + eps))
-
-
-def _rescale_gradient(g: Value, out: Value, variance: Value, eps: float, axes: Axes) -> Value:
-    return _across(g, out, mean(times(g, out), axes, True), rsqrt(variance + eps))
-
-
-@blockwise
-def _across(g: Value, out: Value, along: Value, scale: Value) -> Value:
-    """Stretching x leaves out as it is, so the part of g that lies along out is dropped."""
-    return (g - out * along) * scale
-
-
-rescale.rule("x", "(g - out · mean(g · out)) / √(variance + eps)", _rescale_gradient)
+standardize.rule("x", "(u - mean(u) - x̂ · mean(u · x̂)) / σ, for u = g · weight", _standardize_share)
+standardize.rule(
+    "weight", "g · x̂", fused(lambda g, x, eps, axes: g * _standardized(x, eps, axes)[0])
+)
+standardize.rule("bias", "g", lambda g: g)
 
 
 @op
-@blockwise
-def scale_shift(x: Array, weight: Array, bias: Array) -> Value:
-    """x · weight + bias"""
-    out = x * weight
-    out += bias
-    return out
+@fused
+def shift_and_scale(x: Array, mean: Array, scale: Array, bias: Value) -> Value:
+    """(x - mean) · scale + bias, for statistics that are given."""
+    return (x - mean) * scale + bias
 
 
-scale_shift.rule("x", "g · weight", lambda g, weight: times(g, weight))
-scale_shift.rule("weight", "g · x", lambda g, x: times(g, x))
-scale_shift.rule("bias", "g", lambda g: g)
+shift_and_scale.rule("x", "g · scale", fused(lambda g, scale: g * scale))
+shift_and_scale.rule("mean", "-g · scale", fused(lambda g, scale: -g * scale))
+shift_and_scale.rule("scale", "g · (x - mean)", fused(lambda g, x, mean: g * (x - mean)))
+shift_and_scale.rule("bias", "g", lambda g: g)

@@ -1,91 +1,72 @@
-"""Pooling. `window_sum` and `window_spread` are each other's derivative.
+"""Pooling: a reduction over the cells of each window.
 
-Both may be limited to `chosen` cells: a mask with the axes kernel cell, image, stop row, stop
-column and channel.
+`window_sum` and `window_spread` are each other's derivative. Both may be limited to one `chosen`
+cell of each window, given by its number: the cells count from 0, row after row.
 """
 
 import math
-from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from ..core.arrays import Array, Value
-from ..core.op import op
-from ..core.tuning.blocks import BLOCK, spans
-from ..core.tuning.threads import in_parallel
-from .selection import keep
-from .windows import Window, channels_last, new_images
+from ..core.arrays import Array, Axes, Value
+from ..core.op import op, without_gradient
+from ..kernels import fused
+from .indexing import accumulate
+from .reductions import amax, sum
+from .windows import Window
+
+CELLS = (4, 5)  # the axes of a window's cells, after image, channel and the two of its stop
 
 
-def _in_batches(compute: Callable[[slice], None], images: Array) -> None:
-    """A few images at a time, which stay in the cache."""
-    in_parallel(compute, spans(len(images), 4 * BLOCK // max(math.prod(images.shape[1:]), 1)))
-
-
-def _combined(combine: np.ufunc, terms: Iterator[Array], out: Array) -> None:
-    so_far = next(terms)
-    for term in terms:
-        so_far = combine(so_far, term, out=out)
-    if so_far is not out:  # a window of one cell
-        out[...] = so_far
+def _cell_numbers(window: Window, like: Array) -> Array:
+    return np.arange(math.prod(window.kernel), dtype=like.dtype).reshape(window.kernel)
 
 
 @op
 def max_pool(x: Array, window: Window) -> Value:
-    out = new_images(len(x), x.shape[1], window.stops, x.dtype)
-
-    def compute(batch: slice) -> None:
-        taps = window.taps(window.pad(channels_last(x[batch]), -np.inf))
-        _combined(np.maximum, taps, channels_last(out[batch]))
-
-    _in_batches(compute, x)
-    return out
+    return amax(window.over(window.pad(x, -np.inf)), CELLS, False)
 
 
-@op
+@without_gradient
 def first_maxima(x: Array, window: Window) -> Value:
-    """In each window, choose the first cell that holds the maximum."""
-    chosen = np.empty((math.prod(window.kernel), len(x), *window.stops, x.shape[1]), bool)
+    """For each window, the number of the first cell that holds its maximum."""
+    numbers = _cell_numbers(window, x)
+    if any(window.padding):  # a cell on the border must lose, even to a pixel of -inf
+        numbers = numbers + window.over(window.pad(np.zeros(window.image, x.dtype), np.inf))
+    return _first_largest(window.over(window.pad(x, -np.inf)), numbers, CELLS)[..., 0, 0]
 
-    def compute(batch: slice) -> None:
-        top = channels_last(max_pool(x[batch], window))  # afresh: the first may have been changed
-        has_nan, taken = np.isnan(top).any(), np.zeros(top.shape, bool)
-        padded = window.pad(channels_last(x[batch]), -np.inf if has_nan else np.nan)  # never top
-        for tap, cell in zip(window.taps(padded), chosen[:, batch], strict=True):
-            is_top = (tap == top) | (tap != tap) if has_nan else tap == top
-            np.greater(is_top, taken, cell)
-            taken |= is_top
 
-    _in_batches(compute, x)
-    return chosen
+@fused
+def _first_largest(windows: Array, numbers: Array, axes: Axes) -> Value:
+    is_largest = (windows == windows.max(axes, keepdims=True)) | np.isnan(windows)
+    return np.where(is_largest, numbers, np.inf).min(axes, keepdims=True)
 
 
 @op
 def window_sum(x: Array, chosen: Array | None, window: Window) -> Value:
     """The sum of each window."""
-    out = new_images(len(x), x.shape[1], window.stops, x.dtype)
-
-    def compute(batch: slice) -> None:
-        taps = window.taps(window.pad(channels_last(x[batch]), 0))
-        terms = taps if chosen is None else map(keep, taps, chosen[:, batch])
-        _combined(np.add, terms, channels_last(out[batch]))
-
-    _in_batches(compute, x)
-    return out
+    windows = window.over(window.pad(x, 0))
+    if chosen is not None:
+        windows = np.where(chosen[..., None, None] == _cell_numbers(window, x), windows, 0)
+    return sum(windows, CELLS, False)
 
 
 @op
 def window_spread(y: Array, chosen: Array | None, window: Window) -> Value:
     """Add each pixel of y to the cells of the window that it stands for."""
-    out = new_images(len(y), y.shape[1], window.image, y.dtype)
+    x = window.blank(y.shape[:2], y.dtype)
+    windows = window.over(x)
+    for number, (i, j) in enumerate(np.ndindex(window.kernel)):  # one at a time: windows overlap
+        if chosen is None:
+            accumulate(windows[..., i, j], y)
+        else:
+            _add_if_chosen(windows[..., i, j], y, chosen, number)
+    return window.crop(x)
 
-    def compute(batch: slice) -> None:
-        copies = [np.ascontiguousarray(channels_last(y[batch]))] * math.prod(window.kernel)
-        terms = copies if chosen is None else map(keep, copies, chosen[:, batch])
-        window.add_taps(channels_last(out[batch]), terms)
 
-    _in_batches(compute, out)
-    return out
+@fused
+def _add_if_chosen(cell: Array, y: Array, chosen: Array, number: int) -> None:
+    cell += np.where(chosen == number, y, 0)
 
 
 max_pool.rule(

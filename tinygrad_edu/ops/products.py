@@ -1,64 +1,95 @@
-"""Matrix products."""
+"""Products of two arrays. Each derivative is another product, with the same letters rearranged."""
 
 import math
+import string
 
-from numpy import ndarray
+import numpy as np
 
-from ..core.arrays import Array, Value
+from ..core.arrays import Array, Shape, Value
 from ..core.op import op
-from ..core.tuning.late import late_product
-from ..core.tuning.products import LONG_DOT, TINY, shared_product
-
-# From this many multiplications on, a rule leaves its product to another core. A weight's must be
-# larger: often nothing is left to do meanwhile, where `matmul` has its other rule.
-LATE_FACTOR, LATE_WEIGHT = 3 << 20, 8 << 20
-
-
-def _product(a: Value, b: Value, late_from: float = math.inf) -> Value:
-    """a @ b, by NumPy's quickest way if they are arrays. A rule may leave it to another core, if
-    it takes at least `late_from` multiplications."""
-    if type(a) is not ndarray:
-        return a @ b
-    if b.ndim == 2:
-        if a.ndim != 2:  # one large product is faster than many small ones
-            return _product(_rows(a), b).reshape(*a.shape[:-1], b.shape[1])
-        if len(a) * b.size < TINY and len(b) <= LONG_DOT:
-            return a.dot(b)  # which starts sooner than @
-    if a.size * b.shape[-1] >= late_from:
-        return late_product(a, b)
-    return shared_product(a, b)
+from ..kernels import contract
+from .indexing import accumulate
 
 
 def _rows(x: Value) -> Value:
-    """A batch of any shape as one matrix."""
-    return x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
+    """A batch of any shape as one matrix, with a row for each sample."""
+    return x if x.ndim == 2 else x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
+
+
+@op
+def linear(x: Array, weight: Array, bias: Array | None) -> Value:
+    """x @ weightᵀ + bias. The letters are n for a sample, i for an input and o for an output."""
+    out = contract("ni,oi->no", _rows(x), weight)
+    if x.ndim != 2:
+        out = out.reshape(*x.shape[:-1], len(weight))
+    if bias is not None:
+        accumulate(out, bias)
+    return out
+
+
+linear.rule(
+    "x",
+    "g @ weight",
+    lambda g, weight, shape: contract("no,oi->ni", _rows(g), weight).reshape(shape),
+)
+linear.rule(
+    "weight",
+    "gᵀ @ x, taking each sample as a row",
+    lambda g, x: contract("no,ni->oi", _rows(g), _rows(x)),
+)
+linear.rule("bias", "g, summed over the batch", lambda g: g)  # the engine undoes broadcasts
+
+
+def _batch(ndim: int) -> str:
+    """Letters for the axes before a matrix. They run backwards, as broadcasting aligns the ends."""
+    return string.ascii_uppercase[: ndim - 2][::-1]
+
+
+def _batched(matrices: tuple[str, str, str], a: Value, b: Value, shape: Shape) -> Value:
+    """A product of two batches of matrices, summed over the batch axes that `shape` lacks."""
+    first, second, result = matrices
+    kept = ""
+    for letter, size in zip(_batch(len(shape)), shape, strict=False):
+        if size != 1:
+            kept += letter
+    spec = f"{_batch(a.ndim)}{first},{_batch(b.ndim)}{second}->{kept}{result}"
+    return contract(spec, a, b).reshape(shape)
 
 
 @op
 def matmul(a: Array, b: Array) -> Value:
     """Both are matrices, or batches of them."""
-    return _product(a, b)
+    batch = a.shape[:-2]
+    if batch != b.shape[:-2]:
+        batch = np.broadcast_shapes(batch, b.shape[:-2])
+    return _batched(("ij", "jk", "ik"), a, b, (*batch, a.shape[-2], b.shape[-1]))
 
 
-matmul.rule("a", "g @ bᵀ", lambda g, b: _product(g, b.mT, LATE_FACTOR))
-matmul.rule("b", "aᵀ @ g", lambda g, a: _product(a.mT, g))
+matmul.rule("a", "g @ bᵀ", lambda g, b, shape: _batched(("ik", "jk", "ij"), g, b, shape))
+matmul.rule("b", "aᵀ @ g", lambda g, a, shape: _batched(("ij", "ik", "jk"), a, g, shape))
 
 
 @op
-def linear(x: Array, weight: Array, bias: Array | None) -> Value:
-    """x @ weightᵀ + bias"""
-    out = _product(x, weight.T)
-    if bias is not None:
-        out += bias[None] if out.ndim == 2 else bias  # quicker when NumPy need not broadcast
-    return out
+def einsum(spec: str, a: Array, b: Array) -> Value:
+    """No letter may stand twice in one operand."""
+    return contract(spec, a, b)
 
 
-def _weight_gradient(g: Value, x: Value) -> Value:
-    if x.ndim != 2:
-        g, x = _rows(g), _rows(x)
-    return _product(g.T, x, LATE_WEIGHT)
+def _einsum_share(g: Value, other: Value, spec: str, which: int, shape: Shape) -> Value:
+    """The operand and the result swap places. Along a letter that only the operand has, or that
+    was broadcast from elsewhere, all of its elements get the same share."""
+    *operands, result = spec.replace("->", ",").split(",")
+    own, others = operands[which], operands[1 - which]
+    shared = "".join(letter for letter in own if letter in result + others)
+    share = contract(f"{result},{others}->{shared}", g, other)
+    sizes = dict(zip(shared, share.shape, strict=True))
+    share = share.reshape([sizes.get(letter, 1) for letter in own])
+    return np.broadcast_to(share, np.broadcast_shapes(share.shape, shape))
 
 
-linear.rule("x", "g @ weight", lambda g, weight: _product(g, weight))
-linear.rule("weight", "gᵀ @ x, taking each sample as a row", _weight_gradient)
-linear.rule("bias", "g, summed over the batch", lambda g: g)  # the engine undoes broadcasts
+einsum.rule(
+    "a", "g, contracted with b", lambda g, spec, b, shape: _einsum_share(g, b, spec, 0, shape)
+)
+einsum.rule(
+    "b", "g, contracted with a", lambda g, spec, a, shape: _einsum_share(g, a, spec, 1, shape)
+)

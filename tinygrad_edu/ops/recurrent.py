@@ -1,47 +1,78 @@
-"""The pointwise part of one LSTM step, in few passes over the gates.
-
-The gates are stacked on the first axis: input, forget, cell and output.
-"""
+"""The two equations of an LSTM's step. A row of z holds the four gates before their activations:
+input, forget, cell and output."""
 
 import numpy as np
 
 from ..core.arrays import Array, Value
 from ..core.op import op
-from .activations import ONE, sigmoid
-from .indexing import add_at
+from ..kernels import fused
+from .activations import sigmoid
+from .indexing import Patches
 
-_IS_CELL_GATE = np.array([0, 0, 1, 0], np.float32).reshape(4, 1, 1)
+
+def _gate(z: Value, which: int) -> tuple[slice, slice]:
+    size = z.shape[1] // 4
+    return np.s_[:, which * size : (which + 1) * size]
+
+
+def _first_three(z: Value) -> list[Value]:
+    return [z[_gate(z, which)] for which in range(3)]
 
 
 @op
-def lstm_gates(z: Array) -> Value:
-    """tanh for the cell gate, and sigmoid for the others. z has their rows one after another."""
-    z = z.reshape(4, len(z) // 4, z.shape[1])
-    out = sigmoid(z)
-    np.tanh(z[2], out[2])
-    return out
+def lstm_memory(z: Array, c: Array) -> Value:
+    return _memory(*_first_three(z), c)
 
 
-lstm_gates.rule(
+@fused
+def _memory(input: Array, forget: Array, cell: Array, c: Array) -> Value:
+    return sigmoid(forget) * c + sigmoid(input) * np.tanh(cell)
+
+
+@fused
+def _memory_shares(g: Value, input: Value, forget: Value, cell: Value, c: Value) -> Value:
+    i, f, new = sigmoid(input), sigmoid(forget), np.tanh(cell)
+    return g * new * i * (1 - i), g * c * f * (1 - f), g * i * (1 - new * new)
+
+
+_gated = fused(lambda x, gate: x * sigmoid(gate))
+
+lstm_memory.rule(
     "z",
-    "g · (1 - out) · (out + 1) for the cell gate, else g · (1 - out) · out",
-    lambda g, out, shape: (g * (ONE - out) * (out + _IS_CELL_GATE)).reshape(shape),
+    "g · each gate's slope · the factor that it multiplies",
+    lambda g, z, c: np.concatenate([*_memory_shares(g, *_first_three(z), c), np.zeros_like(g)], 1),
 )
+lstm_memory.rule("c", "g · sigmoid(forget)", lambda g, z: _gated(g, z[_gate(z, 1)]))
 
 
 @op
-def lstm_memory(gates: Array, c: Array) -> Value:
-    """forget · c + input · cell"""
-    out = gates[1] * c
-    out += gates[0] * gates[2]
-    return out
+def lstm_output(z: Array, c: Array) -> Value:
+    return _output(z[_gate(z, 3)], c)
 
 
-def _memory_gradient(g: Value, total: Value, gates: Value, c: Value) -> Value:
-    for gate, factor in enumerate([gates[2], c, gates[0]]):
-        total = add_at.in_place(total, (gate,), g * factor)
-    return total
+@fused
+def _output(output: Array, c: Array) -> Value:
+    return sigmoid(output) * np.tanh(c)
 
 
-lstm_memory.rule("gates", "g · the other factor of each gate", _memory_gradient, edits="total")
-lstm_memory.rule("c", "g · forget", lambda g, gates: g * gates[1])
+@fused
+def _output_gate_share(g: Value, output: Value, c: Value) -> Value:
+    o = sigmoid(output)
+    return g * np.tanh(c) * o * (1 - o)
+
+
+@fused
+def _output_memory_share(g: Value, output: Value, c: Value) -> Value:
+    return g * sigmoid(output) * (1 - np.tanh(c) ** 2)
+
+
+lstm_output.rule(
+    "z",
+    "g · tanh c · the output gate's slope",
+    lambda g, z, c: Patches(z.shape, (_output_gate_share(g, z[_gate(z, 3)], c), _gate(z, 3))),
+)
+lstm_output.rule(
+    "c",
+    "g · sigmoid(output) · (1 - (tanh c)²)",
+    lambda g, z, c: _output_memory_share(g, z[_gate(z, 3)], c),
+)

@@ -6,39 +6,46 @@ import numpy as np
 
 from ..core.arrays import Array, Axes, Shape, Value, reduced_shape
 from ..core.op import op
-from ..core.tuning.summation import add_up
-from .arithmetic import copy, power
-from .elementary import exp
-from .selection import abs, keep, signum, staircase, where
-from .shape import cat, expand, flip, reshape
-
-
-def _unreduce(x: Value, shape: Shape, axes: Axes) -> Value:
-    """A reduction's result, with each reduced axis back at size 1 so that it broadcasts."""
-    return reshape(x, reduced_shape(shape, axes))
-
-
-@op
-def sum(x: Array, axes: Axes, keepdim: bool) -> Value:
-    return add_up(x, axes, keepdim)
-
-
-sum.rule("x", "g, for every term", lambda g, shape, axes: expand(_unreduce(g, shape, axes), shape))
+from ..core.shares import total
+from ..kernels import fused
+from .shape import flip
 
 
 def count(shape: Shape, axes: Axes) -> int:
     return math.prod([shape[axis] for axis in axes])
 
 
+def _result(reduced: Value, axes: Axes, keepdim: bool) -> Array:
+    """The formulas leave each reduced axis at size 1. Drop those, unless they are to be kept."""
+    return np.asarray(reduced if keepdim else reduced.squeeze(axes), order="C")
+
+
+def _unreduce(x: Value, shape: Shape, axes: Axes) -> Value:
+    """A reduction's result, with each reduced axis back at size 1 so that it broadcasts."""
+    return x.reshape(reduced_shape(shape, axes))
+
+
+def _spread(g: Value, shape: Shape, axes: Axes) -> Value:
+    return np.broadcast_to(_unreduce(g, shape, axes), shape)
+
+
+@op
+def sum(x: Array, axes: Axes, keepdim: bool) -> Value:
+    return _result(total(x, axes), axes, keepdim).astype(x.dtype, copy=False)
+
+
+sum.rule("x", "g, for every term", _spread)
+
+
 @op
 def mean(x: Array, axes: Axes, keepdim: bool) -> Value:
-    return add_up(x, axes, keepdim) / count(x.shape, axes)
+    return sum(x, axes, keepdim) / count(x.shape, axes)
 
 
 mean.rule(
     "x",
     "g / n, for each of the n terms",
-    lambda g, shape, axes: expand(_unreduce(g / count(shape, axes), shape, axes), shape),
+    lambda g, shape, axes: _spread(g / count(shape, axes), shape, axes),
 )
 
 
@@ -48,88 +55,40 @@ def prod(x: Array) -> Value:
     return np.multiply.reduce(x, -1, x.dtype)
 
 
-def product_of_earlier(x: Value) -> Value:
-    """The product of the elements before each one in its row. Each round doubles the span."""
+def _product_of_earlier(x: Value) -> Value:
+    """The product of the elements before each one in its row."""
+    one = np.ones((*x.shape[:-1], 1), x.dtype)
+    return cumprod(np.concatenate([one, x], -1))[..., :-1]
 
-    def shift(x: Value, by: int) -> Value:
-        return cat(x.ndim - 1, where(np.True_, 1, x[..., :by]), x[..., :-by])
 
-    x, span = shift(x, 1), 1
+def _prod_share(g: Value, x: Value) -> Value:
+    last = (x.ndim - 1,)  # out / x would fail where a factor is 0
+    return g[..., None] * _product_of_earlier(x) * flip(_product_of_earlier(flip(x, last)), last)
+
+
+prod.rule("x", "g · the product of the other factors", _prod_share)
+
+
+@op
+def cumprod(x: Array) -> Value:
+    """The running product along the last axis."""
+    return np.multiply.accumulate(x, -1, x.dtype)
+
+
+def _cumprod_share(g: Value, x: Value) -> Value:
+    """The share is (the product before k) · s[k], where s[k] = g[k] + x[k+1] · s[k+1]. Each round
+    doubles the number of terms in every s, and nothing is divided by a factor that may be 0."""
+
+    def later(values: Value, by: int) -> Value:
+        return np.concatenate([values[..., by:], np.zeros_like(values[..., :by])], -1)
+
+    factor, span = later(x, 1), 1
     while span < x.shape[-1]:
-        x, span = x * shift(x, span), 2 * span
-    return x
+        g, factor, span = g + factor * later(g, span), factor * later(factor, span), 2 * span
+    return _product_of_earlier(x) * g
 
 
-def _prod_gradient(g: Value, x: Value, out: Value) -> Value:
-    if (out != 0).all():
-        return (g * out)[..., None] / x
-    last = (x.ndim - 1,)  # a factor may be 0, so do without dividing
-    return g[..., None] * product_of_earlier(x) * flip(product_of_earlier(flip(x, last)), last)
-
-
-prod.rule("x", "g · the product of the other factors", _prod_gradient)
-
-
-def _without_short_rows(x: Array, axes: Axes) -> Array:
-    """NumPy reduces one row at a time, so many short rows go faster when stored as columns."""
-    is_slow = x.size > 512 and x.shape[-1] <= 32 and axes == (x.ndim - 1,) and x.flags.c_contiguous
-    return x.reshape(-1, x.shape[-1]).copy("F").reshape(x.shape) if is_slow else x
-
-
-def largest(x: Array, axes: Axes) -> Value:
-    """The largest floats along the axes, which stay at size 1. It is -inf where there are none."""
-    return np.maximum.reduce(_without_short_rows(x, axes), axes, keepdims=True, initial=-np.inf)
-
-
-@op
-def extreme(x: Array, axes: Axes, keepdim: bool, choose: np.ufunc) -> Value:
-    """The largest or the smallest element: `choose` is np.maximum or np.minimum."""
-    return np.asarray(
-        choose.reduce(_without_short_rows(x, axes), axes, keepdims=keepdim), order="C"
-    )
-
-
-def _extreme_gradient(g: Value, x: Value, out: Value, shape: Shape, axes: Axes) -> Value:
-    chosen = (x == _unreduce(out, shape, axes)) | (x != x)  # a NaN always wins
-    ties = sum(copy(chosen, np.float32, "K"), axes, True)
-    return keep(_unreduce(g, shape, axes) / ties, chosen)
-
-
-extreme.rule("x", "g, shared among the elements that equal out", _extreme_gradient)
-
-
-@op
-def norm(x: Array, p: float, axes: Axes, keepdim: bool) -> Value:
-    """(Σ |x|ᵖ)^(1/p)"""
-    return add_up(x * x if p == 2 else np.abs(x) ** p, axes, keepdim) ** (1 / p)
-
-
-def _norm_gradient(g: Value, x: Value, out: Value, p: float, shape: Shape, axes: Axes) -> Value:
-    g, out = _unreduce(g, shape, axes), _unreduce(out, shape, axes)
-    ratio = x / where(out == 0, math.inf, out)  # so that the gradient at the origin is 0
-    if p == 2:
-        return g * ratio
-    size = where(x == 0, 1, abs(ratio)) if p < 2 else abs(ratio)
-    return g * staircase(x, signum) * power(size, p - 1)
-
-
-norm.rule("x", "g · sign(x) · |x / out|ᵖ⁻¹", _norm_gradient)
-
-
-@op
-def logsumexp(x: Array, axes: Axes, keepdim: bool) -> Value:
-    """ln Σ eˣ = m + ln Σ eˣ⁻ᵐ. With m the largest x, nothing overflows."""
-    top = largest(x, axes)
-    top = np.where(np.isinf(top), 0, top)
-    out = np.log(add_up(np.exp(x - top), axes, True)) + top
-    return np.asarray(out if keepdim else out.squeeze(axes), order="C")
-
-
-logsumexp.rule(
-    "x",
-    "g · exp(x - out)",
-    lambda g, x, out, shape, axes: _unreduce(g, shape, axes) * exp(x - _unreduce(out, shape, axes)),
-)
+cumprod.rule("x", "Σ g · the product of the other factors, from here to the end", _cumprod_share)
 
 
 @op
@@ -143,3 +102,69 @@ cumsum.rule(
     "the sum of g from here to the end",
     lambda g, axis: flip(cumsum(flip(g, (axis,)), axis), (axis,)),
 )
+
+_largest = fused(lambda x, axes: x.max(axes, keepdims=True))
+_smallest = fused(lambda x, axes: x.min(axes, keepdims=True))
+
+
+@op
+def amax(x: Array, axes: Axes, keepdim: bool) -> Value:
+    return _result(_largest(x, axes), axes, keepdim)
+
+
+@op
+def amin(x: Array, axes: Axes, keepdim: bool) -> Value:
+    return _result(_smallest(x, axes), axes, keepdim)
+
+
+def _extreme_share(g: Value, x: Value, out: Value, shape: Shape, axes: Axes) -> Value:
+    chosen = (x == _unreduce(out, shape, axes)) | np.isnan(x)  # a NaN always wins
+    ties = total(chosen, axes).astype(x.dtype)
+    return np.where(chosen, _unreduce(g, shape, axes) / ties, 0)
+
+
+amax.rule("x", "g, shared among the elements that equal out", _extreme_share)
+amin.rule("x", "g, shared among the elements that equal out", _extreme_share)
+
+
+@op
+def norm(x: Array, p: float, axes: Axes, keepdim: bool) -> Value:
+    """(Σ |x|ᵖ)^(1/p)"""
+    return _result(_sum_of_powers(x, p, axes) ** (1 / p), axes, keepdim)
+
+
+@fused
+def _sum_of_powers(x: Array, p: float, axes: Axes) -> Value:
+    return (abs(x) ** p).sum(axes, keepdims=True)
+
+
+def _norm_share(g: Value, x: Value, out: Value, p: float, shape: Shape, axes: Axes) -> Value:
+    g, out = _unreduce(g, shape, axes), _unreduce(out, shape, axes)
+    ratio = x / np.where(out == 0, np.inf, out)  # so that the gradient at the origin is 0
+    if p == 2:
+        return g * ratio
+    size = np.where(x == 0, 1, abs(ratio)) if p < 2 else abs(ratio)
+    return g * np.sign(x) * size ** (p - 1)
+
+
+norm.rule("x", "g · sign(x) · |x / out|ᵖ⁻¹", _norm_share)
+
+
+@op
+def logsumexp(x: Array, axes: Axes, keepdim: bool) -> Value:
+    return _result(_log_of_sum(x, axes), axes, keepdim)
+
+
+@fused
+def _log_of_sum(x: Array, axes: Axes) -> Value:
+    """ln Σ eˣ = m + ln Σ eˣ⁻ᵐ. With m the largest x, nothing overflows."""
+    top = x.max(axes, keepdims=True)
+    top = np.where(np.isinf(top), 0, top)
+    return top + np.log(np.exp(x - top).sum(axes, keepdims=True))
+
+
+def _logsumexp_share(g: Value, x: Value, out: Value, shape: Shape, axes: Axes) -> Value:
+    return _unreduce(g, shape, axes) * np.exp(x - _unreduce(out, shape, axes))
+
+
+logsumexp.rule("x", "g · exp(x - out)", _logsumexp_share)

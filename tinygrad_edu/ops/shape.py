@@ -1,20 +1,47 @@
-"""Ops that move elements without changing them. Each rule moves the gradient back."""
+"""Ops that move or copy elements without changing them. Each rule moves the gradient back."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from operator import itemgetter
 from typing import Literal
 
 import numpy as np
 
 from ..core.arrays import Array, Axes, Shape, Value, inverse
-from ..core.op import op, recorded
+from ..core.dtypes import NumpyType
+from ..core.op import Op, in_place, op, without_gradient
 from ..core.rule import Rule
+from ..kernels import empty, fused
 
 
 def layout_of(x: Array) -> Literal["C", "K"]:
     """The order for a copy of x. NumPy's "K" keeps a layout, but would transpose an expanded x."""
-    return "C" if 0 in x.strides and 0 in x.squeeze().strides else "K"
+    return "C" if x.flags.c_contiguous or 0 in x.squeeze().strides else "K"
+
+
+@fused
+def overwrite(target: Array, values: Value) -> None:
+    target[...] = values
+
+
+write = in_place(1)(overwrite)
+
+
+@op
+def copy(x: Array, dtype: NumpyType, order: str) -> Value:
+    """x with this dtype: row after row for the order "C", and laid out as it is for "K"."""
+    is_row_major = order == "C" or layout_of(x) == "C"
+    out = empty(x.shape, dtype) if is_row_major else np.empty_like(x, dtype)
+    overwrite(out, x)
+    return out
+
+
+copy.rule("x", "g", lambda g: g)
+
+
+@without_gradient
+def detach(x: Array) -> Value:
+    return x
 
 
 @op
@@ -22,7 +49,7 @@ def reshape(x: Array, size: Shape) -> Value:
     return x.reshape(size)
 
 
-reshape.rule("x", "g, in the shape of x", lambda g, shape: reshape(g, shape))
+reshape.rule("x", "g, in the shape of x", lambda g, shape: g.reshape(shape))
 
 
 @op
@@ -30,7 +57,7 @@ def permute(x: Array, order: Axes) -> Value:
     return x.transpose(order)
 
 
-permute.rule("x", "g, with the axes put back", lambda g, order: permute(g, inverse(order)))
+permute.rule("x", "g, with the axes put back", lambda g, order: g.transpose(inverse(order)))
 
 
 @op
@@ -43,8 +70,7 @@ expand.rule("x", "g, summed over the copies", lambda g: g)  # the engine undoes 
 
 @op
 def flip(x: Array, axes: Axes) -> Value:
-    steps = [slice(None, None, -1 if axis in axes else 1) for axis in range(x.ndim)]
-    return np.array(x[tuple(steps)], order=layout_of(x))
+    return copy(np.asarray(np.flip(x, axes)), x.dtype, layout_of(x))
 
 
 flip.rule("x", "g, flipped", lambda g, axes: flip(g, axes))
@@ -53,22 +79,19 @@ flip.rule("x", "g, flipped", lambda g, axes: flip(g, axes))
 def cat(axis: int, *parts: Value) -> Value:
     stops = list(itertools.accumulate(part.shape[axis] for part in parts))
     places = map(slice, [0, *stops], stops)
-    return _join("cat", lambda *arrays: np.concatenate(arrays, axis), axis, parts, places)
+    return _joining("cat", lambda *arrays: np.concatenate(arrays, axis), axis, places)(*parts)
 
 
 def stack(axis: int, *parts: Value) -> Value:
     def forward(*arrays: Array) -> Array:
-        joined = np.array(arrays)  # much faster than np.stack for many small parts
-        return np.ascontiguousarray(np.moveaxis(joined, 0, axis)) if axis else joined
+        return np.asarray(np.moveaxis(np.array(arrays), 0, axis), order="C")
 
-    return _join("stack", forward, axis, parts, range(len(parts)))
+    return _joining("stack", forward, axis, range(len(parts)))(*parts)
 
 
-def _join(name: str, forward: Value, axis: int, parts: Value, places: Iterable[Value]) -> Value:
+def _joining(name: str, forward: Callable[..., Array], axis: int, places: Iterable[Value]) -> Op:
     """These ops take any number of inputs, so each call makes its rules: one slice of g apiece."""
-    before = (slice(None),) * axis
-    rules = [
-        Rule(position, "its own slice of g", itemgetter((*before, place)))
-        for position, place in enumerate(places)
-    ]
-    return recorded(name, forward, rules)(*parts)
+    joining, before = Op(forward, name), (slice(None),) * axis
+    for position, place in enumerate(places):
+        joining.rules[position] = Rule(position, "its own slice of g", itemgetter((*before, place)))
+    return joining

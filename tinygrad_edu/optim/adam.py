@@ -1,15 +1,15 @@
 """Adam: momentum, with each element's step scaled to the usual size of its gradient."""
 
-import math
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.tuning.blocks import in_blocks
+from ..core.op import in_place
+from ..kernels import fused
+from ..tensors.tensor import Tensor
 from .optimizer import Optimizer, Params
-from .updates import Group, Work, count_step, descent, remembered
+from .updates import Group, count_step, descent, remembered
 
 
 class Adam(Optimizer):
@@ -36,37 +36,58 @@ class Adam(Optimizer):
         options = dict(maximize=maximize, decoupled_weight_decay=decoupled_weight_decay)
         super().__init__(params, self._checked(settings | options))
 
-    def _update(self, work: Work, group: Group) -> None:
-        names = ["exp_avg", "exp_avg_sq"]
-        if group["amsgrad"]:
-            names.append("max_exp_avg_sq")
-        for p, g, state in work:
-            update = partial(_adam, group, count_step(state))
-            in_blocks(update, p, g, *[remembered(state, name, p) for name in names])
+    def _update(self, p: Tensor, g: Tensor, group: Group) -> None:
+        state, lr = self.state[p], float(group["lr"])
+        step = count_step(state)
+        m, v = remembered(state, "exp_avg", p), remembered(state, "exp_avg_sq", p)
+        v_max = remembered(state, "max_exp_avg_sq", p) if group["amsgrad"] else None
+        if group["decoupled_weight_decay"]:
+            penalty, shrink = 0, 1 - lr * float(group["weight_decay"])
+        else:
+            penalty, shrink = group["weight_decay"], None
+        g = descent(p, g, group["maximize"], penalty)
+        _adam(p, m, v, v_max, g, step, shrink, group)
 
 
+@in_place(4)
 def _adam(
-    group: Group, t: float, p: Array, g: Array, m: Array, v: Array, v_max: Array | None = None
+    p: Array,
+    m: Array,
+    v: Array,
+    v_max: Array | None,
+    g: Array,
+    step: Array,
+    shrink: float | None,
+    group: Group,
 ) -> None:
-    lr = float(group["lr"])
-    beta1, beta2 = map(float, group["betas"])
-    if group["decoupled_weight_decay"]:
-        p *= 1 - lr * group["weight_decay"]
-        g = -g if group["maximize"] else g
-    else:
-        g = descent(p, g, group)
-    # Each np call writes to its last argument. One array for all of them stays in the cache.
-    term = np.empty_like(p)
-    m *= beta1
-    m += np.multiply(g, 1 - beta1, term)
+    lr, eps, (beta1, beta2) = float(group["lr"]), float(group["eps"]), map(float, group["betas"])
+    m_weight, v_weight = 1 - beta1 ** float(step), 1 - beta2 ** float(step)
+    _adam_formula(p, m, v, v_max, g, m_weight, v_weight, shrink, lr, beta1, beta2, eps)
+
+
+@fused
+def _adam_formula(
+    p: Array,
+    m: Array,
+    v: Array,
+    v_max: Array | None,
+    g: Array,
+    m_weight: float,  # 1 - β₁ᵗ, the part of m that is made of gradients and not of its first 0
+    v_weight: float,
+    shrink: float | None,
+    lr: float,
+    beta1: float,
+    beta2: float,
+    eps: float,
+) -> None:
+    if shrink is not None:
+        p *= shrink
+    m += (1 - beta1) * (g - m)
     v *= beta2
-    v += np.multiply(np.multiply(g, 1 - beta2, term), g, term)
+    v += (1 - beta2) * g * g
     if v_max is not None:  # amsgrad divides by the largest v so far
-        v = np.maximum(v_max, v, out=v_max)
-    # m̂ = m / (1 - β₁ᵗ) and √v̂ = √v / root. The numbers are combined first, to spare the arrays.
-    root = math.sqrt(1 - beta2**t)
-    size = np.add(np.sqrt(v, term), group["eps"] * root, term)
-    p -= np.multiply(np.divide(m, size, term), lr * root / (1 - beta1**t), term)
+        v = v_max[...] = np.maximum(v_max, v)
+    p -= lr / m_weight * m / (np.sqrt(v * (1 / v_weight)) + eps)
 
 
 class AdamW(Adam):

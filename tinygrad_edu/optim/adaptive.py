@@ -2,9 +2,13 @@
 
 import numpy as np
 
+from ..core.arrays import Array
+from ..core.op import in_place
+from ..kernels import fused
 from ..tensors.factories import full_like, tensor
+from ..tensors.tensor import Tensor
 from .optimizer import Optimizer, Params
-from .updates import Group, Work, count_step, descent, remembered
+from .updates import Group, count_step, descent, remembered
 
 
 class Adagrad(Optimizer):
@@ -29,13 +33,22 @@ class Adagrad(Optimizer):
         for p in self._parameters():  # in PyTorch, this optimiser alone has state from the start
             self.state[p] = {"step": tensor(0.0), "sum": full_like(p, initial_accumulator_value)}
 
-    def _update(self, work: Work, group: Group) -> None:
-        for p, g, state in work:
-            g = descent(p, g, group)
-            lr = float(group["lr"]) / (1 + (count_step(state) - 1) * group["lr_decay"])
-            s = remembered(state, "sum", p, self.defaults["initial_accumulator_value"])
-            s += g * g
-            p -= lr * g / (np.sqrt(s) + group["eps"])
+    def _update(self, p: Tensor, g: Tensor, group: Group) -> None:
+        step = count_step(self.state[p])
+        s = remembered(self.state[p], "sum", p, self.defaults["initial_accumulator_value"])
+        _adagrad(p, s, descent(p, g, group["maximize"], group["weight_decay"]), step, group)
+
+
+@in_place(2)
+def _adagrad(p: Array, s: Array, g: Array, step: Array, group: Group) -> None:
+    lr = float(group["lr"]) / (1 + (float(step) - 1) * float(group["lr_decay"]))
+    _adagrad_formula(p, s, g, lr, float(group["eps"]))
+
+
+@fused
+def _adagrad_formula(p: Array, s: Array, g: Array, lr: float, eps: float) -> None:
+    s += g * g
+    p -= lr * g / (np.sqrt(s) + eps)
 
 
 class RMSprop(Optimizer):
@@ -58,24 +71,39 @@ class RMSprop(Optimizer):
         options = dict(weight_decay=weight_decay, maximize=maximize)
         super().__init__(params, self._checked(settings | options))
 
-    def _update(self, work: Work, group: Group) -> None:
-        alpha = group["alpha"]
-        for p, g, state in work:
-            count_step(state)
-            g = descent(p, g, group)
-            v = remembered(state, "square_avg", p)
-            v *= alpha
-            v += (1 - alpha) * g * g
-            if group["centered"]:  # use the variance of g
-                mean = remembered(state, "grad_avg", p)
-                mean += (1 - alpha) * (g - mean)
-                v = v - mean * mean
-            step = g / (np.sqrt(v) + group["eps"])
-            if group["momentum"]:
-                velocity = remembered(state, "momentum_buffer", p)
-                step = group["momentum"] * velocity + step
-                velocity[...] = step
-            p -= float(group["lr"]) * step
+    def _update(self, p: Tensor, g: Tensor, group: Group) -> None:
+        state = self.state[p]
+        count_step(state)
+        v = remembered(state, "square_avg", p)
+        velocity = remembered(state, "momentum_buffer", p) if group["momentum"] else None
+        mean = remembered(state, "grad_avg", p) if group["centered"] else None
+        g = descent(p, g, group["maximize"], group["weight_decay"])
+        numbers = [float(group[name]) for name in ("lr", "alpha", "momentum", "eps")]
+        _rmsprop(p, v, mean, velocity, g, *numbers)
+
+
+@in_place(4)
+@fused
+def _rmsprop(
+    p: Array,
+    v: Array,
+    mean: Array | None,
+    velocity: Array | None,
+    g: Array,
+    lr: float,
+    alpha: float,
+    momentum: float,
+    eps: float,
+) -> None:
+    v *= alpha
+    v += (1 - alpha) * g * g
+    if mean is not None:  # centered: use the variance of g
+        mean += (1 - alpha) * (g - mean)
+        v = v - mean * mean
+    step = g / (np.sqrt(v) + eps)
+    if velocity is not None:
+        step = velocity[...] = momentum * velocity + step
+    p -= lr * step
 
 
 class Adadelta(Optimizer):
@@ -98,15 +126,18 @@ class Adadelta(Optimizer):
         settings = dict(lr=lr, rho=rho, eps=eps, weight_decay=weight_decay, maximize=maximize)
         super().__init__(params, self._checked(settings))
 
-    def _update(self, work: Work, group: Group) -> None:
-        rho, eps = group["rho"], group["eps"]
-        for p, g, state in work:
-            count_step(state)
-            g = descent(p, g, group)
-            v, u = remembered(state, "square_avg", p), remembered(state, "acc_delta", p)
-            v *= rho
-            v += (1 - rho) * g * g
-            delta = g * np.sqrt((u + eps) / (v + eps))
-            u *= rho
-            u += (1 - rho) * delta * delta
-            p -= float(group["lr"]) * delta
+    def _update(self, p: Tensor, g: Tensor, group: Group) -> None:
+        state = self.state[p]
+        count_step(state)
+        v, u = remembered(state, "square_avg", p), remembered(state, "acc_delta", p)
+        g = descent(p, g, group["maximize"], group["weight_decay"])
+        _adadelta(p, v, u, g, float(group["lr"]), float(group["rho"]), float(group["eps"]))
+
+
+@in_place(3)
+@fused
+def _adadelta(p: Array, v: Array, u: Array, g: Array, lr: float, rho: float, eps: float) -> None:
+    v[...] = rho * v + (1 - rho) * g * g
+    delta = g * np.sqrt((u + eps) / (v + eps))
+    u[...] = rho * u + (1 - rho) * delta * delta
+    p -= lr * delta

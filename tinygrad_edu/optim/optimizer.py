@@ -1,22 +1,18 @@
 """What every optimiser shares: groups of parameters, their settings, and saved state."""
 
 import copy
-import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
-from numpy import ndarray
-
-from ..core.arrays import Array, quiet
 from ..core.grad_mode import enable_grad
-from ..core.memory import note_write, tick, written_since
 from ..core.mistakes import warn
 from ..core.misuse import refuse_override, warn_if_spent
 from ..tensors.gradients import clear_grads
 from ..tensors.tensor import Tensor
 from .loading import ADDED_LATER, by_position, check_fit, in_dtype_of
-from .updates import Group, State, Work
+from .mistakes import warn_if_used_before
+from .updates import Group, State
 
 Params: TypeAlias = Iterable[Tensor] | Iterable[dict[str, Any]]
 
@@ -94,25 +90,19 @@ class Optimizer:
         loss = None if closure is None else enable_grad(closure)()
         found_gradient = False
         for group in self.param_groups:
-            work, arrays = [], []
             for p in group["params"]:
-                grad = p._grad
-                if grad is None:
+                if p._grad is None:
                     continue
-                g = grad if type(grad) is ndarray else grad._array
-                work.append((p._array, g, self.state[p]))
-                arrays.append(p._array)
-                if not found_gradient:
+                if not found_gradient:  # one stands for all, since they are cleared together
                     found_gradient = True
-                    _spend(p, g)
-            note_write(*arrays)
-            quiet().run(self._update, work, group)
+                    warn_if_used_before(p, p._grad)
+                self._update(p, p._grad, group)
         if not found_gradient:
             warn("step() found no gradient. The order is zero_grad(), backward(), then step().")
         return loss
 
-    def _update(self, work: Work, group: Group) -> None:
-        """Change each parameter's array in place, by the group's settings."""
+    def _update(self, p: Tensor, g: Tensor, group: Group) -> None:
+        """Change one parameter in place, by its gradient and its group's settings."""
         raise NotImplementedError(f"{type(self).__name__} has no step method")
 
     def state_dict(self) -> dict[str, Any]:
@@ -160,16 +150,3 @@ class Optimizer:
             lines = [f"    {name}: {group[name]}\n" for name in sorted(group) if name != "params"]
             groups.append(f"Parameter Group {i}\n" + "".join(lines))
         return f"{type(self).__name__} (\n" + "\n".join(groups) + ")"
-
-
-def _spend(p: Tensor, g: Array) -> None:
-    """Note that a step used this gradient. One parameter stands for all, since they are cleared
-    together. One that the user has since written to counts as new."""
-    if p._spent:
-        last_used, when = p._spent
-        if last_used() is g and not written_since(g, when) and g.any():
-            warn(
-                "step() is using a gradient that an earlier step has used. Call zero_grad() before "
-                "each backward(), or the gradients of all steps add up."
-            )
-    p._spent = weakref.ref(g), tick()

@@ -1,8 +1,11 @@
 """Stochastic gradient descent."""
 
-from ..core.arrays import constant
+from ..core.arrays import Array
+from ..core.op import in_place
+from ..kernels import fused
+from ..tensors.tensor import Tensor
 from .optimizer import Optimizer, Params
-from .updates import Group, Work, descent, remembered
+from .updates import Group, descent, remembered
 
 
 class SGD(Optimizer):
@@ -35,21 +38,29 @@ class SGD(Optimizer):
         options = dict(nesterov=nesterov, maximize=maximize)
         super().__init__(params, self._checked(settings | options))
 
-    def _update(self, work: Work, group: Group) -> None:
+    def _update(self, p: Tensor, g: Tensor, group: Group) -> None:
+        g = descent(p, g, group["maximize"], group["weight_decay"])
+        if not group["momentum"]:
+            _sgd(p, g, float(group["lr"]))
+            return
+        is_first = self.state[p].get("momentum_buffer") is None
+        dampening = 0.0 if is_first else float(group["dampening"])
+        velocity = remembered(self.state[p], "momentum_buffer", p)
         lr, momentum = float(group["lr"]), float(group["momentum"])
-        is_plain = not (group["maximize"] or group["weight_decay"])
-        kind = None
-        for p, g, state in work:
-            if p.dtype is not kind:  # NumPy is quicker with numbers of the array's own dtype
-                kind = p.dtype
-                rate = constant(lr, kind)
-            if not is_plain:
-                g = descent(p, g, group)
-            if momentum:
-                is_first = state.get("momentum_buffer") is None
-                damped = group["dampening"] and not is_first
-                velocity = remembered(state, "momentum_buffer", p)
-                velocity *= constant(momentum, kind)
-                velocity += (1 - group["dampening"]) * g if damped else g
-                g = g + momentum * velocity if group["nesterov"] else velocity
-            p -= rate * g
+        _sgd_with_momentum(p, velocity, g, lr, momentum, dampening, bool(group["nesterov"]))
+
+
+@in_place(1)
+@fused
+def _sgd(p: Array, g: Array, lr: float) -> None:
+    p -= lr * g
+
+
+@in_place(2)
+@fused
+def _sgd_with_momentum(
+    p: Array, v: Array, g: Array, lr: float, momentum: float, dampening: float, nesterov: bool
+) -> None:
+    v *= momentum
+    v += (1 - dampening) * g
+    p -= lr * (g + momentum * v if nesterov else v)

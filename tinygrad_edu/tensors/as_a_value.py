@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core import dtypes
+from ..core import dtypes, sharing
 from ..core.arrays import Array
 from ..core.grad_mode import mode
 from .gradients import Differentiable
@@ -27,13 +27,14 @@ class AsAValue(Differentiable):
         return self._array.tolist()
 
     def numpy(self, *, force: bool = False) -> Array:
-        """A NumPy array on the same memory. Backward cannot see writes made through it."""
+        """A NumPy array on the same memory."""
         if self.requires_grad and mode.enabled and not force:
             raise RuntimeError(
                 "NumPy would lose this tensor's gradient. Use this library's function in place of "
                 "NumPy's, or, if no gradient is needed, x.detach().numpy()"
             )
-        return self.detach()._array.view()
+        sharing.lend(self._array)
+        return self._array.view()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.numpy(), dtype, copy=copy)

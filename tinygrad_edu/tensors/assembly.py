@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import ops
 from ..core.arrays import Array
+from ..core.op import without_gradient
 from ..core.tracked import Tracked
 from .dims import Sizes, axes_of, axis_of, numpy_names, shape_of
 from .indexing import as_indices
@@ -96,12 +97,15 @@ def repeat_interleave(input: Tensor, repeats: int | Tensor, dim: int | None = No
     """Repeat each element, or each slice along `dim`, where it stands."""
     if dim is None:
         input, dim = input.reshape(-1), 0
-    counts = np.asarray(repeats._array if isinstance(repeats, Tracked) else repeats)
-    size = input.size(dim)
+    counts = repeats if isinstance(repeats, Tracked) else input._wrap(np.asarray(repeats))
+    return input.index_select(dim, _repeated_positions(counts, input.size(dim)))
+
+
+@without_gradient
+def _repeated_positions(counts: Array, size: int) -> Array:
     if counts.dtype.kind != "i" or counts.shape not in ((), (1,), (size,)) or (counts < 0).any():
         raise RuntimeError(f"repeats must be one whole number, or {size} of them, and not negative")
-    sources = np.arange(size).repeat(as_indices(counts))
-    return input.index_select(dim, input._wrap_indices(sources))
+    return np.arange(size, dtype=np.int64).repeat(as_indices(counts))
 
 
 def flip(input: Tensor, *axes: Sizes, dims: Sequence[int] | None = None) -> Tensor:
@@ -148,10 +152,11 @@ def diag(input: Tensor, diagonal: int = 0) -> Tensor:
         raise RuntimeError(f"diag needs a vector or a matrix, not {input.shape}")
     row, column = max(-diagonal, 0), max(diagonal, 0)
     if input.ndim == 2:
-        steps = np.arange(min(input.size(0) - row, input.size(1) - column))
-        return ops.index(input, (row + steps, column + steps))
-    steps, size = np.arange(len(input)), len(input) + abs(diagonal)
-    return ops.assign(input.new_zeros(size, size), (row + steps, column + steps), input)
+        count = min(input.size(0) - row, input.size(1) - column)
+        return ops.index(input, range(row, row + count), range(column, column + count))
+    count, size = len(input), len(input) + abs(diagonal)
+    places = range(row, row + count), range(column, column + count)
+    return ops.assign(input, input.new_zeros(size, size), *places)
 
 
 def trace(input: Tensor) -> Tensor:

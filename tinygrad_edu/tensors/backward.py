@@ -1,28 +1,34 @@
 """The two ends of a backward pass: the first gradient, and adding the results to `.grad`.
 
-The walk between them is `backpropagate`, in core/backward.py.
+The walk between them is `backpropagate`, in core/backward.py. Its gradients are bare arrays, or,
+with `create_graph`, `Recorded` values, which have a history.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterable, Sequence
-from typing import TYPE_CHECKING
+import threading
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from ..core.arrays import Value, constant, quiet
-from ..core.backward import Wrap, backpropagate
+from .. import ops
+from ..core.arrays import Value, quiet
+from ..core.backward import backpropagate
 from ..core.grad_mode import mode, set_grad_enabled
-from ..core.memory import note_write, tick
+from ..core.memory import note_write, owner
 from ..core.node import Node
 from ..core.shares import fit
 from ..core.tracked import Tracked
-from ..core.tuning.threads import finish_background
+from ..ops.recorded import Recorded
 
 if TYPE_CHECKING:
     from .gradients import Differentiable
     from .tensor import Tensor
+
+Wrap: TypeAlias = Callable[..., Any]  # makes a Tensor of an array and a node
+_adding_to_grads = threading.RLock()  # several threads may call backward on one model
 
 
 def accumulate(
@@ -35,31 +41,25 @@ def accumulate(
     targets = None
     if inputs is not None:
         tensors = [inputs] if isinstance(inputs, Tracked) else list(inputs)
-        for tensor in tensors:
-            tensor.retain_grad()
-        targets = {tensor._tracked_node("backward") for tensor in tensors}
+        for x in tensors:
+            x.retain_grad()
+        targets = {x._tracked_node("backward") for x in tensors}
     found = differentiate(starts, targets, retain_graph, create_graph)
-    for node, g in found.items():
-        owner = node.owner and node.owner()
-        if owner is None or owner._node is None:  # freed or frozen since the forward pass
-            continue
-        if owner._grad is None:
-            owner._grad = g if node.shape or create_graph else np.asarray(g)  # NumPy gives a scalar
-            continue
-        old = owner.grad
-        if create_graph or old.requires_grad or not old._array.flags.writeable:
-            with set_grad_enabled(create_graph):
-                owner._grad = old + g
-            continue
-        # If an optimiser has stepped on `old` and nobody zeroed it, keep the mark that it warns by.
-        is_stale = owner._spent and old._array.any()
-        quiet().run(np.add, old._array, g, out=old._array)
-        note_write(old._array)
-        if is_stale:
-            stepped_on, _ = owner._spent
-            owner._spent = stepped_on, tick()
-        else:
-            owner._spent = None
+    with _adding_to_grads:
+        for node, g in found.items():
+            tensor = node.owner and node.owner()
+            if tensor is None or tensor._node is None:  # freed or frozen since the forward pass
+                continue
+            tensor._grad = g if tensor._grad is None else _added(tensor._grad, g, create_graph)
+
+
+def _added(grad: Tensor, g: Tensor, create_graph: bool) -> Tensor:
+    if create_graph or grad.requires_grad or not grad._array.flags.writeable:
+        with set_grad_enabled(create_graph):
+            return grad + g
+    note_write(grad._array, is_addition=True)
+    quiet().run(ops.accumulate, grad._array, g._array)
+    return grad
 
 
 def differentiate(
@@ -67,35 +67,80 @@ def differentiate(
     targets: Collection[Node] | None,
     retain_graph: bool | None,
     create_graph: bool,
-) -> dict[Node, Value]:
+) -> dict[Node, Tensor]:
     """Start a backward pass at each output, from the gradient given for it or else from 1."""
     totals: dict[Node, Value] = {}
-    before = mode.enabled, mode.is_in_backward
+    was_enabled = mode.enabled
     try:
-        mode.enabled, mode.is_in_backward = create_graph, True
-        for output, gradient in starts:
+        mode.enabled = create_graph
+        for output, given in starts:
             node = output._tracked_node("backward")
-            g = _first_gradient(node, gradient, output._wrap if create_graph else None)
+            g = _first_gradient(node, given)
             totals[node] = totals[node] + g if node in totals else g
-        retain = create_graph if retain_graph is None else retain_graph
-        return backpropagate(totals, targets, retain, create_graph, output._wrap)
+        found = backpropagate(
+            totals, targets, create_graph if retain_graph is None else retain_graph
+        )
+        return _as_tensors(found, output._wrap)
     finally:
-        mode.enabled, mode.is_in_backward = before
-        finish_background()  # even after an error, no other core is left at work
+        mode.enabled = was_enabled
 
 
-def _first_gradient(node: Node, given: Tensor | None, wrap: Wrap | None) -> Value:
-    """An array, or a Tensor if there is a `wrap` to make one with."""
-    if given is None and not node.shape and not wrap:  # the usual loss: a NumPy scalar is fastest
-        return constant(1, node.dtype)[()]
-    if given is None:
-        if math.prod(node.shape) != 1:
-            raise RuntimeError(
-                f"backward needs a single number, but this tensor has shape {node.shape}. "
-                "Reduce it with .sum() or .mean(), or pass a gradient of that shape"
-            )
-        one = np.ones(node.shape, node.dtype)
-        return wrap(one) if wrap else one
-    if not isinstance(given, Tracked) or given.shape != node.shape:
-        raise RuntimeError(f"the gradient must be a tensor of the output's shape, {node.shape}")
-    return fit(given.clone() if wrap else given._array.copy(), node)
+def _first_gradient(node: Node, given: Tensor | None) -> Value:
+    if given is not None:
+        if not isinstance(given, Tracked) or given.shape != node.shape:
+            raise RuntimeError(f"the gradient must be a tensor of the output's shape, {node.shape}")
+        return fit(copy_for_walk(given), node)
+    if math.prod(node.shape) != 1:
+        raise RuntimeError(
+            f"backward needs a single number, but this tensor has shape {node.shape}. "
+            "Reduce it with .sum() or .mean(), or pass a gradient of that shape"
+        )
+    one = np.array(1, node.dtype, ndmin=len(node.shape))
+    return Recorded._wrap(one) if mode.enabled else one
+
+
+def _as_tensors(found: dict[Node, Value], wrap: Wrap) -> dict[Node, Tensor]:
+    """Each gradient with memory of its own. The rule of a + b, for one, gives both the same."""
+    tensors, taken = {}, set()
+    for node, g in found.items():
+        if _fills_its_memory(g) and id(owner(g)) not in taken:
+            taken.add(id(owner(g)))
+            tensors[node] = wrap(g)
+        else:
+            tensors[node] = copy_for_user(g, wrap)
+    return tensors
+
+
+def _fills_its_memory(g: Value) -> bool:
+    return isinstance(g, np.ndarray) and g.flags.carray and g.size == owner(g).size
+
+
+def copy_for_user(g: Value, wrap: Wrap) -> Tensor:
+    """A gradient of the walk's, as a Tensor that the user's code may keep or change."""
+    if isinstance(g, Recorded):
+        g = g.copy()
+        return wrap(g._array, g._node)  # type: ignore[no-any-return]
+    return wrap(ops.copy(np.asarray(g), g.dtype, "C"))  # type: ignore[no-any-return]
+
+
+def copy_for_walk(g: Tensor) -> Value:
+    """The reverse, for a gradient that the user's code gives."""
+    if mode.enabled:
+        return Recorded._wrap(g._array, g._history()).copy()
+    return ops.copy(g._array, g._array.dtype, "C")
+
+
+def on_arrays(hook: Callable[[Tensor], Tensor | None], wrap: Wrap) -> Callable[[Value], Value]:
+    """A user's hook, as the walk calls it."""
+
+    def call(g: Value) -> Value:
+        given = copy_for_user(g, wrap)
+        result = hook(given)
+        if result is None:
+            result = given
+        if not isinstance(result, Tracked) or result.shape != g.shape:
+            raise RuntimeError(f"a hook must return None or a tensor of shape {g.shape}")
+        new = copy_for_walk(result)
+        return new if new.dtype == g.dtype else new.astype(g.dtype)
+
+    return call

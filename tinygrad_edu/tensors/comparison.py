@@ -9,9 +9,10 @@ import numpy as np
 
 from .. import ops
 from ..core import dtypes
-from ..core.arrays import Value
+from ..core.arrays import Array, Value
+from ..core.op import without_gradient
 from .dims import axis_of
-from .indexing import as_indices
+from .indexing import as_indices, int64_array
 from .operands import Operand, array_of, holds_floats, pair
 
 if TYPE_CHECKING:
@@ -24,10 +25,7 @@ def require_mask(mask: Tensor, name: str) -> None:
 
 
 def _apply(function: Callable[..., Value], *operands: Value) -> Tensor:
-    try:
-        result = ops.piecewise_constant(function, *operands)
-    except RuntimeError as error:
-        raise RuntimeError(str(error).replace("piecewise_constant", function.__name__)) from None
+    result = without_gradient(function)(*operands)
     array_of(result)  # it is no Tensor if no operand was
     return result  # type: ignore[no-any-return]
 
@@ -154,8 +152,15 @@ def equal(input: Tensor, other: Tensor) -> bool:
 def nonzero(input: Tensor, *, as_tuple: bool = False) -> Any:
     """The indices of the nonzero elements: a row for each, or a tensor for each dimension."""
     if as_tuple:
-        return tuple(input._wrap_indices(i) for i in np.atleast_1d(array_of(input)).nonzero())
-    return input._wrap_indices(np.argwhere(array_of(input)))
+        rows = _nonzero(input if array_of(input).ndim else input.reshape(1))
+        return rows.T.contiguous().unbind()
+    array_of(input)
+    return _nonzero(input)
+
+
+@without_gradient
+def _nonzero(x: Array) -> Array:
+    return int64_array(np.argwhere(x))
 
 
 def unique(
@@ -169,32 +174,43 @@ def unique(
     input's went, and how often each occurs."""
     array = array_of(input)
     axis = None if dim is None else axis_of(dim, array.ndim)
-    tracked: Any = input.requires_grad
-    wanted: Any = dict(return_inverse=return_inverse, return_counts=return_counts)
-    found: Any = np.unique(array, return_index=tracked, axis=axis, equal_nan=False, **wanted)
-    distinct, *extras = found if isinstance(found, tuple) else [found]
-    if tracked:  # the gradient goes to the first of equal elements, as in `max(dim)`
-        source = input.flatten() if axis is None else input
-        values = source.index_select(axis or 0, input._wrap_indices(extras.pop(0)))
-    else:
-        values = input._wrap(np.ascontiguousarray(distinct))
+    asked = {"return_inverse": return_inverse, "return_counts": return_counts}
+    extras = [_unique(input, axis, what) for what, is_asked in asked.items() if is_asked]
     if return_inverse:
         extras[0] = extras[0].reshape(array.shape if dim is None else -1)
-    return (values, *map(input._wrap_indices, extras)) if extras else values
+    if input.requires_grad:  # the gradient goes to the first of equal elements, as in `max(dim)`
+        source = input.flatten() if axis is None else input
+        values = source.index_select(axis or 0, _unique(input, axis, "return_index"))
+    else:
+        values = _unique(input, axis, None)
+    return (values, *extras) if extras else values
+
+
+@without_gradient
+def _unique(x: Array, axis: int | None, what: str | None) -> Array:
+    """The distinct elements, or else one of the other things that `np.unique` can return."""
+    wanted: Any = {} if what is None else {what: True}
+    found: Any = np.unique(x, axis=axis, equal_nan=False, **wanted)
+    return np.ascontiguousarray(found) if what is None else int64_array(found[1])
 
 
 def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Tensor:
     """How often each of 0, 1, 2, ... occurs, or the sum of the weights that go with each."""
-    array = array_of(input)
-    if array.ndim != 1 or array.dtype.kind not in "iu" or (array < 0).any():
-        raise RuntimeError("bincount needs a 1-d tensor of integers, none of them negative")
+    array_of(input)
     if minlength < 0:
         raise RuntimeError(f"minlength cannot be negative, but is {minlength}")
+    counts = _bincount(input, minlength)
     if weights is None:
-        return input._wrap_indices(np.bincount(as_indices(array), minlength=minlength))
+        return counts
     if weights.shape != input.shape:
-        raise RuntimeError(f"bincount got {len(array)} values and weights of {weights.shape}")
+        raise RuntimeError(f"bincount got {len(input)} values and weights of {weights.shape}")
     if weights.dtype is not dtypes.float32:
         weights = weights.double()
-    length = max(minlength, int(array.max()) + 1 if array.size else 0)
-    return ops.add_at(weights.new_zeros(length), (as_indices(array).copy(),), weights)
+    return ops.add_at(weights, weights.new_zeros(len(counts)), input.to(dtypes.int64, copy=True))
+
+
+@without_gradient
+def _bincount(x: Array, minlength: int) -> Array:
+    if x.ndim != 1 or x.dtype.kind not in "iu" or (x < 0).any():
+        raise RuntimeError("bincount needs a 1-d tensor of integers, none of them negative")
+    return int64_array(np.bincount(as_indices(x), minlength=minlength))

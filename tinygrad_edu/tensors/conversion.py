@@ -11,14 +11,13 @@ from ..core.arrays import Array
 from ..core.dtypes import NumpyType
 from ..core.tracked import Tracked
 from ..ops import layout_of
-from .layout import settle
 from .operands import supported
 
 
 @np.errstate(all="ignore")
 def to_array(data: Any, kind: NumpyType | None) -> Array:
     if isinstance(data, Tracked):
-        return np.array(settle(data), kind, order=layout_of(data._array))
+        return np.array(data._array, kind, order=layout_of(data._array))
     if hasattr(data, "__array__"):
         array = np.asarray(data)
         if array.dtype.kind in "biuf":  # numbers. Anything else is for `supported` to refuse

@@ -1,9 +1,9 @@
-"""Einstein summation, as a chain of batched matrix products. It needs no derivative of its own."""
+"""Einstein summation, as a chain of products of two operands."""
 
 from __future__ import annotations
 
-import math
 import re
+import string
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -44,9 +44,9 @@ def einsum(equation: str, *operands: Tensor | Sequence[Tensor]) -> Tensor:
     result = terms[0]
     for i in range(1, len(terms)):
         needed_later = output + "".join(inputs[i + 1 :])
-        result = _contract(result, terms[i], needed_later, sizes)
+        result = _contract(result, terms[i], needed_later)
     out = _arranged(result, output)
-    return out.contiguous() if len(terms) > 1 else out  # one operand may give a view
+    return out if len(terms) > 1 else out[...]  # one operand gives a view
 
 
 def _parse(equation: str, tensors: list[Tensor]) -> tuple[list[str], str]:
@@ -80,7 +80,7 @@ def _diagonal(x: Tensor, labels: str) -> Term:
     if len(sizes) == len(labels):
         return x, labels
     grid = dict(zip(sizes, np.indices(tuple(sizes.values()), sparse=True), strict=True))
-    return ops.index(x, tuple(grid[label] for label in labels)), "".join(sizes)
+    return ops.index(x, *[grid[label] for label in labels]), "".join(sizes)
 
 
 def _arranged(term: Term, order: str) -> Tensor:
@@ -88,23 +88,16 @@ def _arranged(term: Term, order: str) -> Tensor:
     x, labels = term
     if unwanted := [axis for axis, label in enumerate(labels) if label not in order]:
         x, labels = x.sum(unwanted), "".join(label for label in labels if label in order)
-    return x.permute([labels.index(label) for label in order])
+    return x if labels == order else x.permute([labels.index(label) for label in order])
 
 
-def _contract(a: Term, b: Term, needed: str, sizes: dict[str, int]) -> Term:
-    """One batched matrix product, which sums over the labels that are not `needed` later."""
-    (_, left), (_, right) = a, b
-    batch = "".join(c for c in left if c in right and c in needed)
-    inner = "".join(c for c in left if c in right and c not in needed)
-    rows = "".join(c for c in left if c not in right and c in needed)
-    columns = "".join(c for c in right if c not in left and c in needed)
-
-    def matrices(term: Term, *groups: str) -> Tensor:
-        shape = [math.prod(sizes[label] for label in group) for group in groups]
-        return _arranged(term, "".join(groups)).reshape(shape)
-
-    # A sum on one side alone has made its integers int64.
-    first, second = promote(matrices(a, batch, rows, inner), matrices(b, batch, inner, columns))
-    product = first @ second
-    labels = batch + rows + columns
-    return product.reshape([sizes[label] for label in labels]), labels
+def _contract(a: Term, b: Term, needed: str) -> Term:
+    """One product, which sums over the labels that are not `needed` later."""
+    left = "".join(label for label in a[1] if label in b[1] + needed)
+    right = "".join(label for label in b[1] if label in a[1] + needed)
+    labels = "".join(dict.fromkeys(label for label in needed if label in left + right))
+    # A sum on one side alone makes its integers int64.
+    first, second = promote(_arranged(a, left), _arranged(b, right))
+    used = "".join(dict.fromkeys(left + right))
+    in_ascii = str.maketrans(used, string.ascii_letters[: len(used)])
+    return ops.einsum(f"{left},{right}->{labels}".translate(in_ascii), first, second), labels

@@ -1,22 +1,25 @@
 """Functions that make a tensor from data, from a pattern or at random."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
 from .. import ops
-from ..core import dtypes
+from ..core import dtypes, sharing
 from ..core.arrays import Array, Shape
 from ..core.dtypes import NumpyType
+from ..core.op import without_gradient
 from .conversion import to_array
 from .devices import Device, require_cpu
 from .dims import Sizes, shape_of
 from .generator import Generator, default_generator
 from .operands import array_of, supported
-from .sampling import integers
+from .sampling import draw, integers
 from .tensor import Tensor
+
+INT64 = dtypes.int64.numpy
 
 
 class Options(TypedDict, total=False):
@@ -33,12 +36,21 @@ def _kind(options: Options, otherwise: NumpyType | None = None) -> NumpyType:
 
 
 def _made(array: Array, options: Options) -> Tensor:
+    return _with_options(Tensor._wrap(array), options)
+
+
+def _with_options(result: Tensor, options: Options) -> Tensor:
     if not options:
-        return Tensor._wrap(array)
+        return result
     if unknown := options.keys() - Options.__optional_keys__:
         raise TypeError(f"the argument {min(unknown)!r} is not supported")
     require_cpu(options.get("device"))
-    return Tensor._wrap(array).requires_grad_(options.get("requires_grad", False))
+    return result.requires_grad_(options.get("requires_grad", False))
+
+
+def _drawn(shape: Shape, values: Callable[[int], Array], options: Options) -> Tensor:
+    like = Tensor._wrap(np.empty(shape, bool))
+    return _with_options(draw(like, values), options)
 
 
 def _shape(sizes: Sequence[Any], size: Sequence[int] | None = None) -> Shape:
@@ -58,6 +70,8 @@ def tensor(data: Any, **options: Unpack[Options]) -> Tensor:
     >>> tg.tensor([1.0, 2.0], requires_grad=True)
     tensor([1., 2.], requires_grad=True)
     """
+    if isinstance(data, Tensor):
+        return _with_options(_laid_out_like(data, options), options)
     return _made(to_array(data, _kind(options) if options.get("dtype") else None), options)
 
 
@@ -76,7 +90,8 @@ def from_numpy(ndarray: Array) -> Tensor:
         raise TypeError(f"from_numpy needs a NumPy array, not {type(ndarray).__name__}")
     if min(ndarray.strides, default=0) < 0:
         raise ValueError("a tensor cannot share a reversed array's memory. Pass array.copy()")
-    return Tensor._wrap(supported(ndarray.view(np.ndarray)))
+    sharing.borrow(supported(ndarray))
+    return Tensor._wrap(ndarray.view(np.ndarray))
 
 
 def is_tensor(obj: object) -> bool:
@@ -186,9 +201,8 @@ def rand(
     **options: Unpack[Options],
 ) -> Tensor:
     """Random values, spread evenly over [0, 1)."""
-    shape = _shape(sizes, size)
-    values = (generator or default_generator).uniform(math.prod(shape), _float_kind(options))
-    return _made(values.reshape(shape), options)
+    source, kind = generator or default_generator, _float_kind(options)
+    return _drawn(_shape(sizes, size), lambda count: source.uniform(count, kind), options)
 
 
 def randn(
@@ -198,9 +212,8 @@ def randn(
     **options: Unpack[Options],
 ) -> Tensor:
     """Random values from the normal distribution with mean 0 and variance 1."""
-    shape = _shape(sizes, size)
-    values = (generator or default_generator).normal(math.prod(shape), _float_kind(options))
-    return _made(values.reshape(shape), options)
+    source, kind = generator or default_generator, _float_kind(options)
+    return _drawn(_shape(sizes, size), lambda count: source.normal(count, kind), options)
 
 
 def randint(
@@ -216,16 +229,15 @@ def randint(
     if len(given) < 2 or not isinstance(given[-1], (tuple, list)):
         raise TypeError("randint needs a tuple for its size, as in randint(0, 10, (3,))")
     *limits, size = given
-    shape, kind = _shape([size]), _kind(options, dtypes.int64.numpy)
-    return _made(integers(math.prod(shape), limits, kind, generator).reshape(shape), options)
+    shape, kind = _shape([size]), _kind(options, INT64)
+    return _drawn(shape, integers(limits, kind, generator), options)
 
 
 def randperm(n: int, *, generator: Generator | None = None, **options: Unpack[Options]) -> Tensor:
     """The integers from 0 to n - 1, shuffled."""
-    order = (generator or default_generator).permutation(*_shape([n]))
-    kind = _kind(options, order.dtype)
+    source, shape, kind = generator or default_generator, _shape([n]), _kind(options, INT64)
     to_array(max(n - 1, 0), kind)  # raises if the largest does not fit
-    return _made(order.astype(kind, copy=False), options)
+    return _drawn(shape, lambda count: source.permutation(count).astype(kind, copy=False), options)
 
 
 def normal(
@@ -243,14 +255,20 @@ def normal(
             raise TypeError("normal needs a size, unless mean or std is a tensor")
         size = (tensors[0].detach() + tensors[-1].detach()).shape  # broadcast, if there are two
         options = _like(tensors[0], options)
-    if not (as_tensor(std) >= 0).all():
-        raise RuntimeError("normal needs a std that is not negative")
+    std = _checked_std(std)
     noise = randn(size, generator=generator, dtype=options.get("dtype"))
-    result = _made(noise.mul_(std).add_(mean)._array, options)
+    result = _with_options(noise.mul_(std).add_(mean).detach(), options)
     for x in tensors:
         if x.requires_grad:  # as in PyTorch, a draw has a history, with a gradient of 0
             result = result + ops.staircase(x, np.zeros_like).type_as(result)
     return result
+
+
+@without_gradient
+def _checked_std(std: Any) -> Any:
+    if not np.all(std >= 0):
+        raise RuntimeError("normal needs a std that is not negative")
+    return std
 
 
 def zeros_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
@@ -274,18 +292,18 @@ def full_like(input: Tensor, fill_value: float, **options: Unpack[Options]) -> T
 
 
 def _laid_out_like(input: Tensor, options: Options) -> Tensor:
-    """Random values land in the order of memory, so the layout decides where each one goes."""
+    """A copy. Random values land in the order of memory, so its layout decides where each goes."""
     return input.detach().to(_like(input, options)["dtype"], copy=True)
 
 
 def rand_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
     """`rand` with the shape and dtype of `input`."""
-    return _made(_laid_out_like(input, options).uniform_()._array, options)
+    return _with_options(_laid_out_like(input, options).uniform_(), options)
 
 
 def randn_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
     """`randn` with the shape and dtype of `input`."""
-    return _made(_laid_out_like(input, options).normal_()._array, options)
+    return _with_options(_laid_out_like(input, options).normal_(), options)
 
 
 def randint_like(
@@ -293,7 +311,7 @@ def randint_like(
 ) -> Tensor:
     """`randint` with the shape and dtype of `input`."""
     limits = [limit for limit in (low, high) if limit is not None]
-    return _made(_laid_out_like(input, options).random_(*limits)._array, options)
+    return _with_options(_laid_out_like(input, options).random_(*limits), options)
 
 
 def manual_seed(seed: int) -> Generator:

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
-import numpy as np
-
+from .. import ops
 from ..core.arrays import Array
 from ..core.mistakes import warn
 from ..core.node import Node
 from ..core.tracked import Tracked
-from .backward import accumulate
-from .layout import settle
+from .backward import accumulate, on_arrays
 
 if TYPE_CHECKING:
     from .tensor import Tensor
@@ -37,10 +35,11 @@ class RemovableHandle:
 
 
 class Differentiable(Tracked):
-    __slots__ = ()
+    __slots__ = ("__dict__", "__weakref__", "_base", "_grad")
 
+    _base: Any  # the tensor that this one is a view of, or None
+    _grad: Any  # a Tensor, or None
     _leaf: Node | None = None  # a leaf keeps its node, and so its hooks, while it is frozen
-    _spent: tuple[Callable[[], Any], int] | None = None  # the last gradient stepped on, and when
 
     @staticmethod
     def _wrap(array: Array, node: Node | None = None) -> Tensor:
@@ -88,16 +87,13 @@ class Differentiable(Tracked):
     @property
     def grad(self) -> Tensor | None:
         """The sum of the gradients from every backward since this was last cleared."""
-        grad: Any = self._grad
-        if grad is not None and not isinstance(grad, Tracked):
-            # Backward leaves a bare array, because an optimiser needs no more than that.
-            grad = self._grad = self._wrap(np.asarray(grad, order="C"))
+        grad: Tensor | None = self._grad
         if grad is None and (node := self.grad_fn) and not node.owner:
             warn(
                 f"this tensor was made by `{node.op}`, so it is not a leaf and its .grad stays "
                 "None. Call its retain_grad() before backward, or read the leaf's .grad."
             )
-        return grad  # type: ignore[no-any-return]
+        return grad
 
     @grad.setter
     def grad(self, grad: Tensor | None) -> None:
@@ -118,7 +114,7 @@ class Differentiable(Tracked):
     def data(self, values: Tensor) -> None:
         if not isinstance(values, Tracked):
             raise TypeError(f".data takes a Tensor, not {type(values).__name__}")
-        new, old = values.detach()._array, self._array
+        new, old = values._array, self._array
         if new is old:  # as in `x.data -= y`, after which a view is still a view
             return
         self._history()  # a view catches up with its base before it leaves it
@@ -134,7 +130,9 @@ class Differentiable(Tracked):
     def _refit_leaf(self, new: Array) -> None:
         """A node has one shape and dtype, so take a new one. Graphs on the old one will raise."""
         if (grad := self.grad) is not None:
-            self._grad = grad._array.astype(new.dtype) if grad.shape == new.shape else None
+            self._grad = (
+                ops.copy(grad.detach(), new.dtype, "K") if grad.shape == new.shape else None
+            )
         if (old := self._leaf) is not None:
             self._leaf = Node(None, new.shape, new.dtype)
             self._leaf.owner, self._leaf.hooks = old.owner, old.hooks
@@ -144,7 +142,7 @@ class Differentiable(Tracked):
 
     def detach(self) -> Tensor:
         """A tensor on the same memory, with no history. Gradients stop there."""
-        return self._wrap(settle(self))
+        return cast("Tensor", ops.detach(self))
 
     def detach_(self) -> Self:
         """Drop this tensor's own history."""
@@ -160,7 +158,7 @@ class Differentiable(Tracked):
         node = self._tracked_node("register_hook")
         if node.hooks is None:
             node.hooks = {}
-        return RemovableHandle(node.hooks, hook)
+        return RemovableHandle(node.hooks, on_arrays(hook, self._wrap))
 
     def _tracked_node(self, use: str) -> Node:
         if (node := self._history()) is None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import ops
 from ..core.arrays import Array
+from ..core.op import without_gradient
 from ..core.tracked import Tracked
 from .dims import OutOfRangeError, axis_of, numpy_names
 from .mutation import assign, view_by
@@ -31,7 +32,7 @@ def _parse(key: Any) -> tuple[ops.Key, bool]:
             part = _parse_slice(part)
         elif type(part) is not int and part is not None and part is not ...:
             part = _parse_array(part)
-            has_array |= type(part) is np.ndarray
+            has_array |= type(part) is not int
         parts.append(part)
     if not has_array and ... not in parts:
         parts.append(...)  # so that NumPy gives a 0-d view, and not a scalar
@@ -63,20 +64,37 @@ def as_indices(array: Array) -> Array:
     return indices
 
 
-def _parse_array(part: Any) -> int | Array:
-    # A copy, so that backward still has the index that was used.
-    array = np.array(part._array if isinstance(part, Tracked) else part, order="C")
-    if array.dtype.kind == "b" or (array.dtype == np.uint8 and not isinstance(part, np.generic)):
-        return array.astype(bool, copy=False)
-    if array.dtype.kind not in "iu" and (array.size or isinstance(part, Tracked)):
+def int64_array(indices: Any) -> Array:
+    return np.asarray(indices, np.int64, "C")
+
+
+def _parse_array(part: Any) -> int | Array | Tensor:
+    if isinstance(part, np.integer):
+        return int(part)
+    is_tensor = isinstance(part, Tracked)
+    array = part._array if is_tensor else np.asarray(part)
+    if array.dtype.kind not in "biu" and (array.size or is_tensor):
         raise IndexError(f"an index must hold integers or bools, not {array.dtype}. Use .long()")
-    return as_indices(array) if array.ndim else int(array)
+    if not array.ndim and not _is_mask(array):
+        return operator.index(part)
+    return index_copy(part if is_tensor else array)  # type: ignore[no-any-return]
+
+
+def _is_mask(array: Array) -> bool:
+    return array.dtype.kind == "b" or array.dtype == np.uint8
+
+
+@without_gradient
+def index_copy(array: Array) -> Array:
+    """A copy, so that backward still has the index that was used."""
+    return array.astype(bool, "C") if _is_mask(array) else as_indices(array.copy())
 
 
 def _dimensions_used(part: Any) -> int:
     if part is None or part is ...:
         return 0
-    return part.ndim if type(part) is np.ndarray and part.dtype.kind == "b" else 1
+    array = part._array if isinstance(part, Tracked) else part
+    return array.ndim if isinstance(array, np.ndarray) and _is_mask(array) else 1
 
 
 def _arrays_as_in_pytorch(input: Tensor, key: ops.Key) -> tuple[Tensor, ops.Key]:
@@ -99,11 +117,12 @@ def _arrays_as_in_pytorch(input: Tensor, key: ops.Key) -> tuple[Tensor, ops.Key]
 def get(input: Tensor, key: Any) -> Tensor:
     """input[key]: a view, unless the key holds a list, a mask or a tensor of indices."""
     if type(key) is int:  # the usual case, which needs no parsing
-        return view_by(ops.index, input, (key, ...))
+        return view_by(ops.index, input, key, ...)
     key, has_array = _parse(key)
     if not has_array:
-        return view_by(ops.index, input, key)
-    return ops.index(*_arrays_as_in_pytorch(input, key)).contiguous()
+        return view_by(ops.index, input, *key)
+    input, key = _arrays_as_in_pytorch(input, key)
+    return ops.index(input, *key).contiguous()
 
 
 def put(input: Tensor, key: Any, values: Operand) -> None:
@@ -117,24 +136,28 @@ def put(input: Tensor, key: Any, values: Operand) -> None:
     assign(input, key, source)
 
 
-def along(indices: Array, axis: int) -> tuple[Array, ...]:
+def along(indices: Tensor, axis: int) -> ops.Key:
     """The key that follows `indices` along one axis, and stays in place along the others."""
-    grid = np.indices(indices.shape, sparse=True)
-    return (*grid[:axis], indices.astype(np.intp, order="C"), *grid[axis + 1 :])
+    grid = np.indices(indices._array.shape, sparse=True)
+    return (*grid[:axis], indices, *grid[axis + 1 :])
 
 
-def checked_indices(index: Tensor, size: int, name: str) -> Array:
+def checked_indices(index: Tensor, size: int, name: str) -> Tensor:
     """A copy of `index`. NumPy would count a negative one from the end, which here is a mistake."""
-    array = array_of(index)
-    if array.dtype.kind not in "iu":
+    if array_of(index).dtype.kind not in "iu":
         raise RuntimeError(f"{name} needs integer indices, but got {index.dtype}. Use .long()")
-    if array.size and (array.min() < 0 or array.max() >= size):
-        wrong = array.min() if array.min() < 0 else array.max()
+    return _in_range(index, size, name)
+
+
+@without_gradient
+def _in_range(indices: Array, size: int, name: str) -> Array:
+    if indices.size and (indices.min() < 0 or indices.max() >= size):
+        wrong = indices.min() if indices.min() < 0 else indices.max()
         raise OutOfRangeError(f"{name} got index {wrong}, but expected 0 to {size - 1}")
-    return array.astype(np.intp, order="C")
+    return indices.astype(np.intp, order="C")
 
 
-def _key_along(input: Tensor, dim: int, index: Tensor, name: str) -> tuple[Array, ...]:
+def _key_along(input: Tensor, dim: int, index: Tensor, name: str) -> ops.Key:
     shape, index_shape = array_of(input).shape or (1,), array_of(index).shape or (1,)
     axis = axis_of(dim, len(shape))
     if not index.numel():  # it names no element, so any shape will do
@@ -146,7 +169,7 @@ def _key_along(input: Tensor, dim: int, index: Tensor, name: str) -> tuple[Array
             f"{name} got an index of shape {index_shape} for an input of shape {shape}. It needs "
             f"as many dimensions, and none larger except dimension {dim}"
         )
-    return along(np.atleast_1d(checked_indices(index, shape[axis], name)), axis)
+    return along(_at_least_1d(checked_indices(index, shape[axis], name)), axis)
 
 
 def _at_least_1d(input: Tensor) -> Tensor:
@@ -156,7 +179,7 @@ def _at_least_1d(input: Tensor) -> Tensor:
 @numpy_names
 def gather(input: Tensor, dim: int, index: Tensor) -> Tensor:
     """For dim=1: out[i, j] = input[i, index[i, j]]."""
-    picked = ops.index(_at_least_1d(input), _key_along(input, dim, index, "gather"))
+    picked = ops.index(_at_least_1d(input), *_key_along(input, dim, index, "gather"))
     return picked if index.ndim else picked.reshape(())
 
 
@@ -186,7 +209,7 @@ def scatter(
     """A copy in which, for dim=1, out[i, index[i, j]] = src[i, j]."""
     key = _key_along(input, dim, index, "scatter")
     values = _scattered(input, index, value if src is None else src)
-    result = ops.assign(_at_least_1d(input), key, values)
+    result = ops.assign(values, _at_least_1d(input), *key)
     return result if input.ndim else result.reshape(())
 
 
@@ -194,7 +217,7 @@ def scatter(
 def scatter_add(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
     """A copy in which, for dim=1, out[i, index[i, j]] += src[i, j]."""
     key = _key_along(input, dim, index, "scatter_add")
-    result = ops.add_at(_at_least_1d(input), key, _scattered(input, index, src))
+    result = ops.add_at(_scattered(input, index, src), _at_least_1d(input), *key)
     return result if input.ndim else result.reshape(())
 
 
@@ -206,5 +229,5 @@ def index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
     x = _at_least_1d(input)
     axis = axis_of(dim, x.ndim)
     indices = checked_indices(index, x.shape[axis], "index_select").reshape(-1)
-    picked = ops.index(x, (ALL,) * axis + (indices,)).contiguous()
+    picked = ops.index(x, *[ALL] * axis, indices).contiguous()
     return picked if input.ndim else picked.reshape(())

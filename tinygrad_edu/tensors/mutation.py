@@ -1,8 +1,8 @@
 """Views and in-place writes, and how a history follows them.
 
 A view remembers its base, the tensor whose memory it shares. A recorded write through a view is
-recorded on the base, as `base[places] = values`. Any view that then finds its base changed takes
-its history afresh, as `base[places]`.
+recorded on the base, as a write to the view's `Region` of it. Any view that then finds its base
+changed takes its history afresh, as a read of that region.
 """
 
 from __future__ import annotations
@@ -14,23 +14,22 @@ import numpy as np
 
 from .. import ops
 from ..core import dtypes
-from ..core.arrays import Array
+from ..core.arrays import Array, without_repeats
 from ..core.grad_mode import enable_grad, mode
 from ..core.memory import note_write, owner, written_since
 from ..core.node import Node
 from ..core.op import Op
-from .layout import all_places, is_reshape, places, settle
+from ..ops.regions import Region
 from .operands import array_of, cast
 
 if TYPE_CHECKING:
     from .tensor import Tensor
 
 
-def view_by(op: Op, source: Tensor, argument: object) -> Tensor:
+def view_by(op: Op, source: Tensor, *arguments: object) -> Tensor:
     """Apply an op that may share memory. If it does, mark the result as a view."""
-    array = settle(source)
-    result = op(source, argument)
-    if owner(result._array) is owner(array):
+    result = op(source, *arguments)
+    if owner(result._array) is owner(source._array):
         if source._base is None:
             result._base, result._base_node = source, source._node
         else:
@@ -48,22 +47,22 @@ def history(tensor: Tensor) -> Node | None:
                 "this view was written to, and its history was lost with its base's by detach_(). "
                 "Write `x = x.detach()` for `x.detach_()`"
             )
-        with enable_grad():
-            if is_reshape(tensor._array, base._array):
-                fresh = ops.reshape(base, tensor._array.shape)
-            elif base.ndim:
-                fresh = ops.index(base, all_places(tensor._array, base._array))
-            else:
-                fresh = ops.expand(base, tensor._array.shape)
-        set_history(tensor, fresh._node)
+        set_history(tensor, _read_again(tensor._array, base)._node)
         tensor._base_node = base._node
     return tensor._node
+
+
+def _read_again(view: Array, base: Tensor) -> Tensor:
+    distinct = without_repeats(view)
+    with enable_grad():
+        fresh = ops.view_of(base, Region.of(distinct, base._array))
+        return fresh if distinct.shape == view.shape else ops.expand(fresh, view.shape)
 
 
 def _is_outdated(view: Tensor) -> bool:
     """Asked once the base has a new history, which `detach_` also gives it, with no write."""
     if view._node is None:
-        return not _is_cut(view)
+        return not _is_cut(view) and view._base._array.flags.writeable
     return written_since(view._array, view._node.time)
 
 
@@ -110,20 +109,18 @@ def check_writable(target: Tensor) -> None:
     _check_shared(target, base)
 
 
-def store(target: Tensor, values: Array) -> Tensor:
-    """Overwrite `target` with values that have no history."""
-    return assign(target, (...,), target._wrap(values))
-
-
 def assign(target: Tensor, key: ops.Key, values: Tensor) -> Tensor:
     """target[key] = values"""
     check_writable(target)
     base = target._base
-    if base is not None and base.ndim and mode.enabled and (base._node or values._history()):
-        # Straight to the base, so that the record is as large as the write and not as the view.
-        _finish(base, ops.assign.in_place(base, places(target._array, base._array, key), values))
+    if base is not None and mode.enabled and (base._node or values._history()):
+        _finish(base, ops.assign_in_place(values, base, _region(target), *key))
         return _joined(target)
-    return _finish(target, ops.assign.in_place(target, key, values))
+    return _finish(target, ops.assign_in_place(values, target, *key))
+
+
+def _region(view: Tensor) -> Region:
+    return Region.of(view._array, view._base._array)
 
 
 def update(target: Tensor, result: Tensor) -> Tensor:
@@ -143,7 +140,7 @@ def update(target: Tensor, result: Tensor) -> Tensor:
                 "Convert the tensor first, as with .float(), or write `x = x / y` for `x /= y`"
             )
         result = cast(result, array.dtype)
-    array[...] = result._array
+    ops.write(target, result)
     return _finish(target, result)
 
 
@@ -185,11 +182,8 @@ def _finish(target: Tensor, result: Tensor) -> Tensor:
     base = target._base
     if base is None:
         set_history(target, result._node)
-    elif is_reshape(target._array, base._array):
-        set_history(base, ops.reshape(result, base._array.shape)._node)
-    elif target._array.size:
-        key = places(target._array, base._array)
-        set_history(base, ops.assign.in_place(base, key, result)._node)
+    else:
+        set_history(base, ops.assign_in_place(result, base, _region(target), ...)._node)
     return _joined(target)
 
 

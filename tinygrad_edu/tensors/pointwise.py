@@ -11,6 +11,7 @@ import numpy as np
 from .. import ops
 from ..core import dtypes
 from ..core.arrays import Value
+from ..core.op import without_gradient
 from ..core.tracked import Tracked
 from .comparison import nonzero, require_mask
 from .operands import (
@@ -79,8 +80,6 @@ def _divisible(input: Operand, other: Operand) -> list[Tensor]:
     a, b = promote_exactly(input, other)
     if a._array.dtype.kind == "b":
         raise RuntimeError("cannot divide bool tensors with rounding. Convert with .long()")
-    if not holds_floats(b) and a._array.size and not b._array.all():
-        raise RuntimeError("ZeroDivisionError: an integer tensor was divided by 0")
     return [a, b]
 
 
@@ -106,11 +105,7 @@ def pow(input: Operand, exponent: Operand) -> Tensor:
         raise RuntimeError("integers cannot take a negative power. Convert with .float()")
     a, b = promote(a, b)
     require_fit(exponent, b)
-    if b._array.dtype.kind == "i":  # 1 / aⁿ is cut to 0, unless a is 1 or -1
-        is_whole = (b >= 0) | (a.abs() == 1)
-        result = ops.keep(ops.pow(a, b.where(b >= 0, b & 1)), is_whole)
-    else:
-        result = ops.pow(a, b)
+    result = ops.pow(a, b)
     return result if a.ndim else result.contiguous()
 
 
@@ -290,24 +285,24 @@ def clamp(input: Tensor, min: Operand | None = None, max: Operand | None = None)
     if min is None and max is None:
         raise RuntimeError("clamp needs min, max or both")
     x = promote_exactly(input, *[limit for limit in (min, max) if limit is not None])[0]
-    low: Value = None
-    high: Value = None
-    if holds_floats(x):
-        low, high = -math.inf, math.inf
-    if min is not None:
-        low = converted(min, x)
-    if max is not None:
-        high = converted(max, x)
+    lowest, highest = _limits_of(x._array.dtype)
+    low = lowest if min is None else converted(min, x)
+    high = highest if max is None else converted(max, x)
     return ops.clamp(x, low, high)
 
 
-@np.errstate(all="ignore")
+def _limits_of(kind: dtypes.NumpyType) -> tuple[float, float]:
+    if kind.kind in "iu":
+        return np.iinfo(kind).min, np.iinfo(kind).max
+    return (False, True) if kind.kind == "b" else (-math.inf, math.inf)
+
+
 def nan_to_num(
     input: Tensor, nan: float = 0.0, posinf: float | None = None, neginf: float | None = None
 ) -> Tensor:
     """Replace NaN and ±inf, by default with 0 and the furthest finite values."""
-    array = array_of(input)
-    replaced = np.nan_to_num(array, nan=nan, posinf=posinf, neginf=neginf)
+    array_of(input)
+    replaced = without_gradient(np.nan_to_num)(input, True, nan, posinf, neginf)
     return ops.where(input.isfinite(), input, replaced)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import TYPE_CHECKING
 
 from .. import ops
@@ -30,15 +29,12 @@ def matmul(input: Tensor, other: Tensor) -> Tensor:
             f"shapes {a.shape} and {b.shape} cannot be multiplied: the columns of the first must "
             "be as many as the rows of the second"
         )
-    if a.ndim >= 2 and b.ndim >= 2 and (a.ndim == 2 or b.ndim > 2):
+    if a.ndim >= 2 and b.ndim >= 2:
         return ops.matmul(input, other)
-    if b.ndim > 2:  # a vector meets a batch
-        row = ops.reshape(input, (1, a.size))
-        return ops.reshape(ops.matmul(row, other), (*b.shape[:-2], b.shape[-1]))
-    # The whole batch meets one matrix, so it can be one product.
-    rows = ops.reshape(input, (math.prod(a.shape[:-1]), a.shape[-1])) if a.ndim != 2 else input
-    matrix = ops.reshape(other, (b.size, 1)) if b.ndim == 1 else other
-    return ops.reshape(ops.matmul(rows, matrix), a.shape[:-1] + b.shape[1:])
+    left = ops.reshape(input, (1, a.size)) if a.ndim == 1 else input
+    right = ops.reshape(other, (b.size, 1)) if b.ndim == 1 else other
+    shape = a.shape[:-1] if b.ndim == 1 else (*b.shape[:-2], b.shape[-1])
+    return ops.reshape(ops.matmul(left, right), shape)
 
 
 def _require(name: str, input: Tensor, other: Tensor, *ndims: int) -> None:

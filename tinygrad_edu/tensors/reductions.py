@@ -10,9 +10,11 @@ import numpy as np
 
 from .. import ops
 from ..core import dtypes
-from ..core.arrays import Array, Axes, Value, reduced_shape
+from ..core.arrays import Array, Axes, reduced_shape
+from ..core.op import Op, without_gradient
 from ..core.tracked import Tracked
 from .dims import Dims, OutOfRangeError, axes_of, axis_of, numpy_names
+from .indexing import int64_array
 from .operands import array_of, cast, floating, require_float
 from .pointwise import maximum, minimum
 from .sorting import ValuesAndIndices as ValuesAndIndices  # pickled results may look for it here
@@ -143,21 +145,26 @@ def norm(
 @numpy_names
 def logsumexp(input: Tensor, dim: Dims, keepdim: bool = False) -> Tensor:
     """ln Σ eˣ along `dim`, without overflow."""
-    return ops.logsumexp(floating(input), axes_of(dim, input._array), keepdim)
+    x = floating(input)
+    axes = axes_of(dim, x._array)
+    return ops.logsumexp(x, axes, keepdim) if x.numel() else ops.sum(x, axes, keepdim).log()
+
+
+def _over_rows(function: Op, input: Tensor, dim: int, dtype: dtypes.dtype | None) -> Tensor:
+    axes, x = axes_of([dim], array_of(input)), _as_float(input, dtype, function.name)
+    return function(x.contiguous(), axes) if x._array.size else x.clone()
 
 
 @numpy_names
 def softmax(input: Tensor, dim: int, dtype: dtypes.dtype | None = None) -> Tensor:
     """eˣ / Σ eˣ along `dim`: scores as probabilities."""
-    axes = axes_of([dim], array_of(input))
-    return ops.softmax(_as_float(input, dtype, "softmax"), axes)
+    return _over_rows(ops.softmax, input, dim, dtype)
 
 
 @numpy_names
 def log_softmax(input: Tensor, dim: int, dtype: dtypes.dtype | None = None) -> Tensor:
     """x - ln Σ eˣ along `dim`. It stays finite where log(softmax(x)) would not."""
-    axes = axes_of([dim], array_of(input))
-    return ops.log_softmax(_as_float(input, dtype, "log_softmax"), axes)
+    return _over_rows(ops.log_softmax, input, dim, dtype)
 
 
 @numpy_names
@@ -173,7 +180,7 @@ def cumprod(input: Tensor, dim: int, *, dtype: dtypes.dtype | None = None) -> Te
     """The running product along `dim`."""
     x = _widened(input, dtype)
     rows = x.movedim(dim, -1)
-    result: Tensor = rows * ops.product_of_earlier(rows) if x.ndim else x.clone()
+    result = ops.cumprod(rows) if x.ndim else x.clone()
     return result.movedim(-1, dim).contiguous()
 
 
@@ -193,31 +200,41 @@ def _nonempty_axes(dim: Dims, array: Array) -> Axes:
 @numpy_names
 def amax(input: Tensor, dim: Dims = (), keepdim: bool = False) -> Tensor:
     """The largest value along `dim`. Ties share the gradient."""
-    return ops.extreme(input, _nonempty_axes(dim, array_of(input)), keepdim, np.maximum)
+    return ops.amax(input, _nonempty_axes(dim, array_of(input)), keepdim)
 
 
 @numpy_names
 def amin(input: Tensor, dim: Dims = (), keepdim: bool = False) -> Tensor:
     """The smallest value along `dim`. Ties share the gradient."""
-    return ops.extreme(input, _nonempty_axes(dim, array_of(input)), keepdim, np.minimum)
+    return ops.amin(input, _nonempty_axes(dim, array_of(input)), keepdim)
 
 
-def _position(find: Value, input: Tensor, dim: int | None, keepdim: bool) -> Tensor:
+def _position(find: Op, input: Tensor, dim: int | None, keepdim: bool) -> Tensor:
     axes = _nonempty_axes(dim, array_of(input))
     axis = axes[0] if axes and dim is not None else None
-    return input._wrap_indices(find(input._array, axis, keepdims=keepdim))
+    return find(input, axis, keepdim)
+
+
+@without_gradient
+def _argmax(x: Array, axis: Any, keepdim: bool) -> Array:
+    return int64_array(x.argmax(axis, keepdims=keepdim))
+
+
+@without_gradient
+def _argmin(x: Array, axis: Any, keepdim: bool) -> Array:
+    return int64_array(x.argmin(axis, keepdims=keepdim))
 
 
 @numpy_names
 def argmax(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
     """The index of the first largest element."""
-    return _position(np.ndarray.argmax, input, dim, keepdim)
+    return _position(_argmax, input, dim, keepdim)
 
 
 @numpy_names
 def argmin(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
     """The index of the first smallest element."""
-    return _position(np.ndarray.argmin, input, dim, keepdim)
+    return _position(_argmin, input, dim, keepdim)
 
 
 @numpy_names
@@ -227,7 +244,7 @@ def max(input: Tensor, dim: int | Tensor | None = None, keepdim: bool = False) -
         return maximum(input, dim)
     if dim is None:
         return amax(input)
-    return picked(input, dim, argmax(input, dim, True)._array, keepdim)
+    return picked(input, dim, argmax(input, dim, True), keepdim)
 
 
 @numpy_names
@@ -237,14 +254,19 @@ def min(input: Tensor, dim: int | Tensor | None = None, keepdim: bool = False) -
         return minimum(input, dim)
     if dim is None:
         return amin(input)
-    return picked(input, dim, argmin(input, dim, True)._array, keepdim)
+    return picked(input, dim, argmin(input, dim, True), keepdim)
 
 
 def _logical(combine: np.ufunc, input: Tensor, dim: Dims, keepdim: bool) -> Tensor:
     array = array_of(input)
     axes = () if dim in ((), []) else axes_of(dim, array)
-    result = combine.reduce(array, axes, bool, keepdims=keepdim)
-    return input._wrap(np.asarray(result, np.uint8 if array.dtype == np.uint8 else bool, "C"))
+    return _combined(input, combine, axes, keepdim)
+
+
+@without_gradient
+def _combined(x: Array, combine: np.ufunc, axes: Axes, keepdim: bool) -> Array:
+    result = combine.reduce(x, axes, bool, keepdims=keepdim)
+    return np.asarray(result, np.uint8 if x.dtype == np.uint8 else bool, "C")
 
 
 @numpy_names

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,12 +11,13 @@ from .. import ops
 from ..core import dtypes
 from ..core.arrays import Array, inverse, memory_order
 from ..core.dtypes import NumpyType
+from ..core.op import without_gradient
 from ..core.tracked import Tracked
 from .conversion import to_array
 from .dims import shape_of
 from .generator import Generator, default_generator
-from .layout import settle
-from .mutation import check_writable, store
+from .indexing import int64_array
+from .mutation import assign, check_writable
 from .operands import require_float
 
 if TYPE_CHECKING:
@@ -24,9 +26,8 @@ if TYPE_CHECKING:
 FLOAT64 = dtypes.float64.numpy
 
 
-def _in_memory_order(values: Array, tensor: Tensor) -> Array:
-    """Flat values in the tensor's shape. They land in the order of its memory, as in PyTorch."""
-    array = settle(tensor)
+def _in_memory_order(values: Array, array: Array) -> Array:
+    """Flat values in the array's shape. They land in the order of its memory, as in PyTorch."""
     if ops.layout_of(array) == "C":
         return values.reshape(array.shape)
     order = memory_order(array.strides)
@@ -34,11 +35,16 @@ def _in_memory_order(values: Array, tensor: Tensor) -> Array:
     return arranged.transpose(inverse(order))
 
 
-def _fill(target: Tensor, values: Array) -> Tensor:
-    return store(target, _in_memory_order(values, target))
+@without_gradient
+def draw(like: Array, values: Callable[[int], Array]) -> Array:
+    """Random values in the shape and layout of `like`. `values(count)` gives them flat."""
+    return _in_memory_order(values(like.size), like)
 
 
-@np.errstate(all="ignore")
+def _fill(target: Tensor, values: Callable[[int], Array]) -> Tensor:
+    return assign(target, (...,), draw(target, values))
+
+
 def uniform_(
     input: Tensor, a: float = 0, b: float = 1, *, generator: Generator | None = None
 ) -> Tensor:
@@ -46,11 +52,10 @@ def uniform_(
     check_writable(require_float(input, "uniform_"))
     if a > b:
         raise RuntimeError(f"uniform_ needs its lower end first, but got {a} and {b}")
-    values = (generator or default_generator).uniform(input.numel(), input._array.dtype)
-    return _fill(input, values * float(b - a) + float(a))
+    source, kind = generator or default_generator, input._array.dtype
+    return _fill(input, lambda count: source.uniform(count, kind) * float(b - a) + float(a))
 
 
-@np.errstate(all="ignore")
 def normal_(
     input: Tensor, mean: float = 0, std: float = 1, *, generator: Generator | None = None
 ) -> Tensor:
@@ -58,9 +63,9 @@ def normal_(
     check_writable(require_float(input, "normal_"))
     if std < 0:
         raise RuntimeError(f"std cannot be negative, but is {std}")
-    source = generator or default_generator
-    values = source.normal(input.numel(), input._array.dtype, input.is_contiguous())
-    return _fill(input, values * float(std) + float(mean))
+    source, kind = generator or default_generator, input._array.dtype
+    in_blocks, spread, centre = input.is_contiguous(), float(std), float(mean)
+    return _fill(input, lambda count: source.normal(count, kind, in_blocks) * spread + centre)
 
 
 def random_(
@@ -69,11 +74,13 @@ def random_(
     """Fill with integers from `low`, which may be left out for 0, up to but without `high`."""
     check_writable(input)
     limits = [low] if high is None else [low, high]
-    return _fill(input, integers(input.numel(), limits, input._array.dtype, generator))
+    return _fill(input, integers(limits, input._array.dtype, generator))
 
 
-def integers(count: int, limits: list[int], kind: NumpyType, generator: Generator | None) -> Array:
-    """Flat random values, for the limits [high] or [low, high]."""
+def integers(
+    limits: list[int], kind: NumpyType, generator: Generator | None
+) -> Callable[[int], Array]:
+    """A source of random values, for the limits [high] or [low, high]."""
     low, high = shape_of(limits if len(limits) == 2 else [0, *limits])
     if low >= high:
         raise RuntimeError(f"random integers need low < high, but got {low} and {high}")
@@ -81,8 +88,8 @@ def integers(count: int, limits: list[int], kind: NumpyType, generator: Generato
         raise RuntimeError(f"random bools are 0 or 1, so they cannot go from {low} to {high - 1}")
     if low < 0 or high > 128:  # any narrower range fits even in int8
         to_array([low, high - 1], kind)  # raises if the range does not fit
-    values = (generator or default_generator).integers(count, high - low) + low
-    return values.astype(kind, copy=False)
+    source = generator or default_generator
+    return lambda count: (source.integers(count, high - low) + low).astype(kind, copy=False)
 
 
 def bernoulli_(
@@ -94,19 +101,22 @@ def bernoulli_(
         return input.copy_(bernoulli(p.expand_as(input), generator=generator))
     if not 0 <= p <= 1:
         raise RuntimeError(f"bernoulli_ needs a probability between 0 and 1, not {p}")
-    return _fill(input, (generator or default_generator).coin_flips(input.numel(), p))
+    source, chance = generator or default_generator, p
+    return _fill(input, lambda count: source.coin_flips(count, chance))
 
 
 def bernoulli(input: Tensor, *, generator: Generator | None = None) -> Tensor:
     """1 with the probability that each element gives, else 0. The gradient is 0."""
-    p = require_float(input, "bernoulli")._array
-    if not ((p >= 0) & (p <= 1)).all():
-        raise RuntimeError("bernoulli needs probabilities between 0 and 1")
-    draws = (generator or default_generator).uniform(p.size, p.dtype).reshape(p.shape)
-    return ops.staircase(input, lambda p: np.asarray(draws < p, p.dtype))
+
+    def flip_coins(p: Array) -> Array:
+        if not ((p >= 0) & (p <= 1)).all():
+            raise RuntimeError("bernoulli needs probabilities between 0 and 1")
+        draws = (generator or default_generator).uniform(p.size, p.dtype).reshape(p.shape)
+        return np.asarray(draws < p, p.dtype)
+
+    return ops.staircase(require_float(input, "bernoulli"), flip_coins)
 
 
-@np.errstate(all="ignore")
 def multinomial(
     input: Tensor,
     num_samples: int,
@@ -115,20 +125,33 @@ def multinomial(
     generator: Generator | None = None,
 ) -> Tensor:
     """Indices drawn in proportion to the weights in a vector, or in each row of a matrix."""
-    weights = require_float(input, "multinomial")._array
-    source = generator or default_generator
-    if weights.ndim not in (1, 2):
+    if require_float(input, "multinomial").ndim not in (1, 2):
         raise RuntimeError(f"multinomial needs a vector or a matrix, not {input.shape}")
+    if num_samples < 1 or (not replacement and num_samples > input.size(-1)):
+        raise RuntimeError(f"cannot draw {num_samples} samples from {input.size(-1)} choices")
+    source = generator or default_generator
+    if num_samples == 1 or not replacement:
+        return _race(input, source).topk(num_samples).indices
+    return _with_replacement(input, num_samples, source)
+
+
+def _check_weights(weights: Array) -> None:
     if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any(-1).all()):
         raise RuntimeError("multinomial needs weights that are finite, not negative and not all 0")
-    if num_samples < 1 or (not replacement and num_samples > weights.shape[-1]):
-        raise RuntimeError(f"cannot draw {num_samples} samples from {weights.shape[-1]} choices")
 
-    if num_samples == 1 or not replacement:
-        # A race: each choice waits an exponential time, at a rate of its weight.
-        waits = _in_memory_order(-np.log1p(-source.uniform(weights.size, FLOAT64)), input)
-        return input._wrap(weights / waits.astype(weights.dtype)).topk(num_samples).indices
+
+@without_gradient
+def _race(weights: Array, source: Generator) -> Any:
+    """Each choice waits an exponential time, at a rate of its weight. This is 1 / that time."""
+    _check_weights(weights)
+    waits = _in_memory_order(-np.log1p(-source.uniform(weights.size, FLOAT64)), weights)
+    return weights / waits.astype(weights.dtype)
+
+
+@without_gradient
+def _with_replacement(weights: Array, count: int, source: Generator) -> Array:
+    _check_weights(weights)
     totals = np.atleast_2d(weights).cumsum(-1)
-    draws = source.uniform(len(totals) * num_samples, FLOAT64).reshape(-1, num_samples)
+    draws = source.uniform(len(totals) * count, FLOAT64).reshape(-1, count)
     picks = [np.searchsorted(row / row[-1], u) for row, u in zip(totals, draws, strict=True)]
-    return input._wrap_indices(np.reshape(picks, (*weights.shape[:-1], num_samples)))
+    return int64_array(np.reshape(picks, (*weights.shape[:-1], count)))

@@ -8,8 +8,9 @@ import numpy as np
 
 from .. import ops
 from ..core.arrays import Array, Value
+from ..core.op import without_gradient
 from .dims import axis_of, numpy_names
-from .indexing import along
+from .indexing import along, index_copy, int64_array
 from .operands import array_of
 
 if TYPE_CHECKING:
@@ -21,15 +22,16 @@ class ValuesAndIndices(NamedTuple):
     indices: Tensor
 
 
-def picked(input: Tensor, dim: int, indices: Array, keepdim: bool = True) -> ValuesAndIndices:
+def picked(input: Tensor, dim: int, indices: Tensor, keepdim: bool = True) -> ValuesAndIndices:
     """The elements at `indices` along `dim`, together with those indices."""
     if not input.ndim:
-        return ValuesAndIndices(input.clone(), input._wrap_indices(indices.reshape(())))
+        return ValuesAndIndices(input.clone(), ops.reshape(indices, ()))
     axis = axis_of(dim, input.ndim)
-    key = along(indices, axis)
+    key = along(index_copy(indices), axis)
     if not keepdim:
-        key, indices = tuple(part.squeeze(axis) for part in key), indices.squeeze(axis)
-    return ValuesAndIndices(ops.index(input, key), input._wrap_indices(indices))
+        key = tuple(part.squeeze(axis) for part in key)
+        indices = ops.reshape(indices, key[axis].shape)
+    return ValuesAndIndices(ops.index(input, *key), indices)
 
 
 def _order(array: Array, axis: int, descending: bool) -> Value:
@@ -46,13 +48,17 @@ def _order(array: Array, axis: int, descending: bool) -> Value:
     return order.swapaxes(axis, -1)
 
 
+@without_gradient
+def _argsort(x: Array, axis: int, descending: bool) -> Array:
+    return int64_array(_order(np.atleast_1d(x), axis, descending))
+
+
 @numpy_names
 def sort(
     input: Tensor, dim: int = -1, descending: bool = False, *, stable: bool = False
 ) -> ValuesAndIndices:
     """The elements in order along `dim`, and where each came from. It is always stable."""
-    array = np.atleast_1d(array_of(input))
-    return picked(input, dim, _order(array, axis_of(dim, array.ndim), descending))
+    return picked(input, dim, argsort(input, dim, descending))
 
 
 @numpy_names
@@ -60,7 +66,8 @@ def argsort(
     input: Tensor, dim: int = -1, descending: bool = False, *, stable: bool = False
 ) -> Tensor:
     """The indices that `sort` gives."""
-    return sort(input.detach(), dim, descending).indices
+    order = _argsort(input, axis_of(dim, array_of(input).ndim), descending)
+    return order if input.ndim else ops.reshape(order, ())
 
 
 @numpy_names
@@ -73,8 +80,15 @@ def topk(
     size = array.shape[axis]
     if not (0 if input.ndim else 1) <= k <= size:
         raise RuntimeError(f"topk cannot take {k} of the {size} elements along dimension {dim}")
+    return picked(input, dim, _top_indices(input, k, axis, largest))
+
+
+@without_gradient
+def _top_indices(x: Array, k: int, axis: int, largest: bool) -> Array:
+    array = np.atleast_1d(x)
+    size = array.shape[axis]
     if k == 0:
-        return picked(input, dim, np.zeros_like(array, int).take([], axis))
+        return np.zeros(array.shape, np.int64).take([], axis)
     # Partitioning moves the best k to one end, so that only they need sorting.
     if largest:
         best = array.argpartition(size - k, axis).take(np.arange(size - k, size), axis)
@@ -82,4 +96,4 @@ def topk(
         best = array.argpartition(k - 1, axis).take(np.arange(k), axis)
     best = np.sort(best, axis)  # so that ties keep their order
     order = _order(np.take_along_axis(array, best, axis), axis, largest)
-    return picked(input, dim, np.take_along_axis(best, order, axis))
+    return int64_array(np.take_along_axis(best, order, axis))

@@ -12,7 +12,7 @@ from typing import Any, Self, overload
 import numpy as np
 
 from .. import ops
-from ..core import dtypes
+from ..core import dtypes, sharing
 from ..core.arrays import Array
 from ..core.dtypes import NumpyType
 from ..core.node import Node
@@ -23,7 +23,6 @@ from .conversion import to_array
 from .dims import OutOfRangeError, Size, Sizes, axis_of, shape_of
 from .gradients import Differentiable
 from .in_place import InPlace
-from .layout import settle
 from .methods import Methods
 from .operands import Operand, array_of
 from .operators import Operators
@@ -55,10 +54,6 @@ class Tensor(Methods, Operators, InPlace, Casts, AsAValue, Differentiable):
         tensor._node = node
         tensor._base = tensor._grad = None
         return tensor
-
-    @staticmethod
-    def _wrap_indices(indices: Any) -> Tensor:
-        return Tensor._wrap(np.asarray(indices, np.int64, "C"))
 
     @staticmethod
     def _from_data_or_sizes(data: Sequence[Any], kind: NumpyType) -> Array:
@@ -142,7 +137,7 @@ class Tensor(Methods, Operators, InPlace, Casts, AsAValue, Differentiable):
 
     def is_contiguous(self) -> bool:
         """Whether the elements lie in memory row after row."""
-        return settle(self).flags.c_contiguous
+        return self._array.flags.c_contiguous
 
     def contiguous(self) -> Tensor:
         """This tensor, or a copy if its elements do not lie in memory row after row."""
@@ -201,17 +196,16 @@ class Tensor(Methods, Operators, InPlace, Casts, AsAValue, Differentiable):
 
     def __getstate__(self) -> dict[str, Any]:
         """Values and the user's own attributes. A history is never copied."""
-        state = {
-            name: value
-            for name, value in vars(self).items()
-            if name not in ("_leaf", "_is_packed", "_spent")
-        }
-        return state | {"_array": self.detach()._array, "requires_grad": self.requires_grad}
+        state = {name: value for name, value in vars(self).items() if name != "_leaf"}
+        return state | {"_array": self._array, "requires_grad": self.requires_grad}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._node = self._base = self._grad = None
         for name, value in state.items():
             setattr(self, name, value)
+        if type(self._array) is not np.ndarray:  # such as a file that joblib maps into memory
+            sharing.borrow(self._array)
+            self._array = self._array.view(np.ndarray)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         if not self.is_leaf:

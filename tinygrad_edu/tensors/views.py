@@ -152,7 +152,7 @@ def narrow(input: Tensor, dim: int, start: int, length: int) -> Tensor:
     first = int(start + size if start < 0 else start)
     if first < 0 or length < 0 or first + length > size:
         raise OutOfRangeError(f"cannot take {length} from position {start} in a size of {size}")
-    return view_by(ops.index, input, (ALL,) * axis + (slice(first, first + int(length)),))
+    return view_by(ops.index, input, *[ALL] * axis, slice(first, first + int(length)))
 
 
 @numpy_names
@@ -185,4 +185,4 @@ def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
 def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
     """Every slice along `dim`, without that dimension."""
     before = (ALL,) * axis_of(dim, array_of(input).ndim)
-    return tuple(view_by(ops.index, input, (*before, i, ...)) for i in range(input.size(dim)))
+    return tuple(view_by(ops.index, input, *before, i, ...) for i in range(input.size(dim)))

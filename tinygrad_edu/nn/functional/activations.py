@@ -49,8 +49,7 @@ def gelu(input: Tensor, approximate: str = "none") -> Tensor:
     """x · Φ(x), where Φ is the normal distribution's cdf or, with "tanh", close to it."""
     if approximate not in ("none", "tanh"):
         raise RuntimeError(f'approximate must be "none" or "tanh", not {approximate!r}')
-    by_tanh = approximate == "tanh"
-    return ops.gelu(input, ops.normal_cdf(require_float(input, "gelu"), by_tanh), by_tanh)
+    return ops.gelu(require_float(input, "gelu"), approximate == "tanh")
 
 
 def _class_dim(input: Tensor, dim: int | None) -> int:

@@ -15,8 +15,7 @@ def as_penalty(forbidden: Tensor, like: Tensor) -> Tensor:
         return forbidden.type_as(like)
     if forbidden._array.dtype != bool:
         raise RuntimeError(f"an attention mask holds bools or floats, not {forbidden.dtype}")
-    minus_infinity = np.array(-math.inf, like._array.dtype)
-    return Tensor._wrap(ops.keep(minus_infinity, forbidden._array))
+    return ops.where(forbidden, like._array.dtype.type(-math.inf), 0)
 
 
 def attention_weights(
@@ -25,15 +24,13 @@ def attention_weights(
     """softmax(query @ keyᵀ · scale + penalty). A query that may look nowhere gets all 0s."""
     if scale is None:
         scale = query.size(-1) ** -0.5
-    scores = (query * scale) @ key.mT
-    if penalty is None:
-        return dropout(scores.softmax(-1), dropout_p)
-    allowed = (np.atleast_1d(penalty._array) != -math.inf).any(-1, keepdims=True)
-    if allowed.all():
-        weights = (scores + penalty).softmax(-1)
-    else:  # the softmax of nothing but -inf would be nan
-        blind = Tensor._wrap(~allowed)
-        weights = (scores + penalty.masked_fill(blind, 0)).softmax(-1).masked_fill(blind, 0)
+    scores = query @ key.mT
+    if not scores.numel():
+        return scores
+    if penalty is not None and penalty.ndim > scores.ndim:
+        raise RuntimeError(f"a mask of {penalty.shape} does not fit scores of {scores.shape}")
+    added = 0.0 if penalty is None else penalty
+    weights = ops.masked_softmax(scores, float(scale), added, (scores.ndim - 1,)).contiguous()
     return dropout(weights, dropout_p)
 
 

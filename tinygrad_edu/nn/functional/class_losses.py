@@ -6,10 +6,12 @@ import numpy as np
 
 from ... import ops
 from ...core.arrays import Array
+from ...core.dtypes import NumpyType
 from ...core.mistakes import warn
+from ...core.op import without_gradient
 from ...tensors.operands import array_of, require_float
 from ...tensors.tensor import Tensor
-from .losses import divisor, reduced
+from .losses import check_reduction, reduced
 
 
 def _class_axis(name: str, input: Tensor, weight: Tensor | None) -> int:
@@ -32,26 +34,35 @@ def _warn_of_softmax(name: str, input: Tensor) -> None:
         warn(f"{name} got the output of a softmax, which slows learning. Give it {wanted}.")
 
 
-def _labels(name: str, scores: Array, target: Tensor, axis: int, ignored: int) -> tuple[Array, ...]:
-    """Each sample's class, with 0 standing in where it is ignored, and which samples count."""
+def _check_target(name: str, scores: Array, target: Tensor, axis: int) -> None:
     labels, classes = array_of(target), scores.shape[axis]
     shape = scores.shape[:axis] + scores.shape[axis + 1 :]
-
-    def problem(got: object) -> str:
-        wanted = f"a target of shape {shape} that holds classes from 0 to {classes - 1}"
-        return f"{name} needs {wanted}, but got {got}"
-
     if labels.shape != shape:
         fix = f". Use target.reshape({shape})" if labels.size == math.prod(shape) else ""
-        raise RuntimeError(problem(f"shape {labels.shape}{fix}"))
+        raise RuntimeError(_problem(name, shape, classes, f"shape {labels.shape}{fix}"))
     if labels.dtype.kind not in "iu":
-        raise RuntimeError(problem(f"{target.dtype}. Convert with .long()"))
-    counts = np.asarray(labels != ignored, order="C")
-    labels = labels.astype(np.int64, "C")
-    labels *= counts
-    if np.count_nonzero(labels.view(np.uint64) >= classes):  # unsigned, a negative is huge
-        raise IndexError(problem(labels.min() if labels.min() < 0 else labels.max()))
-    return labels, counts
+        raise RuntimeError(_problem(name, shape, classes, f"{target.dtype}. Convert with .long()"))
+
+
+def _problem(name: str, shape: tuple[int, ...], classes: int, got: object) -> str:
+    wanted = f"a target of shape {shape} that holds classes from 0 to {classes - 1}"
+    return f"{name} needs {wanted}, but got {got}"
+
+
+@without_gradient
+def _labels(target: Array, ignored: int, classes: int, name: str) -> Array:
+    """Each sample's class, in one row, with 0 standing in where it is ignored."""
+    labels = np.where(target != ignored, target, 0).reshape(-1)
+    if labels.size and (labels.min() < 0 or labels.max() >= classes):
+        wrong = labels.min() if labels.min() < 0 else labels.max()
+        raise IndexError(_problem(name, target.shape, classes, wrong))
+    return labels.astype(np.intp, copy=False)
+
+
+@without_gradient
+def _counts(target: Array, ignored: int, dtype: NumpyType) -> Array:
+    """1 for each sample that counts, and 0 for each that is ignored."""
+    return np.asarray(target != ignored, dtype).reshape(-1)
 
 
 def _class_loss(
@@ -64,26 +75,29 @@ def _class_loss(
     reduction: str,
     smoothing: float = 0,
 ) -> Tensor:
-    labels, counts = _labels(name, log_p._array, target, axis, ignore_index)
-    grid = np.indices(labels.shape, sparse=True)
-    key = (*grid[:axis], labels, *grid[axis:])  # picks each sample's own class
-    weights = np.asarray(counts, log_p._array.dtype)
+    _check_target(name, log_p._array, target, axis)
+    classes = log_p._array.shape[axis]
+    if log_p.ndim != 2:  # a row for each sample
+        log_p = log_p.movedim(axis, -1).reshape(target.numel(), classes)
+    labels = _labels(target, ignore_index, classes, name)
+    weights = counts = _counts(target, ignore_index, log_p._array.dtype)
     if weight is not None:
         if weight.requires_grad:
             raise RuntimeError(f"{name} has no gradient for class weights. Use weight.detach()")
-        weights = np.asarray(weights * weight._array[labels], weights.dtype)
+        weights = counts * ops.index(weight.type_as(log_p), labels)
+
     if reduction == "none":
-        n, loss = 1.0, -ops.keep(ops.index(log_p, key), counts) * weights
+        own = ops.index(log_p, np.arange(len(labels)), labels)
+        loss = -own.where(counts != 0, 0) * weights
     else:
-        n = divisor(reduction, float(np.add.reduce(weights, None)))
-        loss = ops.nll_loss(log_p, key, weights, n)
-    if not smoothing:
-        return loss
-    # Smoothing moves that share of each target to an even spread over the classes.
-    spread = -ops.keep(_by_class_weight(log_p, weight, axis).mean(axis), counts)
-    if reduction != "none":
-        spread = spread.sum() / n
-    return (1 - smoothing) * loss + smoothing * spread
+        check_reduction(reduction)
+        loss = ops.nll_loss(log_p, labels, weights, reduction == "mean")
+    if smoothing:  # which moves that share of each target to an even spread over the classes
+        spread = -_by_class_weight(log_p, weight, 1).mean(1).where(counts != 0, 0)
+        if reduction != "none":
+            spread = spread.sum() / (weights.sum() if reduction == "mean" else 1)
+        loss = (1 - smoothing) * loss + smoothing * spread
+    return ops.reshape(loss, target._array.shape) if reduction == "none" else loss
 
 
 def _by_class_weight(log_p: Tensor, weight: Tensor | None, axis: int) -> Tensor:
@@ -133,5 +147,5 @@ def cross_entropy(
         raise RuntimeError("ignore_index needs class indices for its target, not probabilities")
     if label_smoothing:
         target = target * (1 - label_smoothing) + label_smoothing / input.size(axis)
-    log_p = ops.keep(log_p, (target != 0) | log_p.isfinite())  # 0 · ln 0 is 0
+    log_p = log_p.where((target != 0) | log_p.isfinite(), 0)  # 0 · ln 0 is 0
     return reduced(-(target * _by_class_weight(log_p, weight, axis)).sum(axis), reduction)

@@ -68,7 +68,7 @@ def _convolve(
         stride, margin, dilation = (1, *stride), (0, *margin), (1, *dilation)
     image, kernel = x._array.shape[2:], weight._array.shape[2:]
     window = window_over(layer, image, kernel, stride, margin, dilation)
-    out = ops.conv(x, weight, None if bias is None else bias.view(-1, 1, 1), window, groups)
+    out = ops.conv(x, weight, bias, window, groups)
     out = as_given(out, x, had_batch=input.ndim == dims + 2)
     return out.squeeze(-2).contiguous() if dims == 1 else out
 

@@ -3,9 +3,10 @@
 import numpy as np
 
 from ... import ops
-from ...core.arrays import Array
 from ...tensors.generator import default_generator
+from ...tensors.mutation import update
 from ...tensors.operands import require_float
+from ...tensors.sampling import draw
 from ...tensors.tensor import Tensor
 
 
@@ -14,14 +15,14 @@ def check_probability(p: float) -> None:
         raise ValueError(f"a dropout probability must be between 0 and 1, not {p}")
 
 
-def _dropped(input: Tensor, factors: Array, p: float, inplace: bool) -> Tensor:
-    """Fill `factors` with 0 or 1 / (1 - p), in the order of its memory as PyTorch does."""
-    if p < 1:
-        kept = default_generator.coin_flips(factors.size, 1 - p)
-        np.multiply(kept, 1 / factors.dtype.type(1 - p), out=factors.ravel("K"))
+def _dropped(input: Tensor, like: Tensor, p: float, inplace: bool) -> Tensor:
+    """A coin is flipped for each element of `like`."""
+    if p == 1:
+        result = input * 0
     else:
-        factors[...] = 0
-    return input.mul_(Tensor._wrap(factors)) if inplace else input * Tensor._wrap(factors)
+        kept = draw(like, lambda count: default_generator.coin_flips(count, 1 - p))
+        result = ops.dropout(input, kept, 1 / float(input._array.dtype.type(1 - p)))
+    return update(input, result) if inplace else result
 
 
 def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
@@ -29,9 +30,7 @@ def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool 
     check_probability(p)
     if not training or p == 0:
         return input
-    array = require_float(input, "dropout")._array
-    factors = np.empty_like(array, order="C" if input._is_packed else ops.layout_of(array))
-    return _dropped(input, factors, p, inplace)
+    return _dropped(require_float(input, "dropout"), input, p, inplace)
 
 
 def dropout2d(
@@ -43,5 +42,5 @@ def dropout2d(
         return input
     if require_float(input, "dropout2d").ndim < 2:
         raise RuntimeError(f"dropout2d needs a shape (batch, channels, ...), not {input.shape}")
-    factors = np.empty(input.shape[:2] + (1,) * (input.ndim - 2), input._array.dtype)
-    return _dropped(input, factors, p, inplace)
+    channels = np.empty(input.shape[:2] + (1,) * (input.ndim - 2), bool)
+    return _dropped(input, Tensor._wrap(channels), p, inplace)

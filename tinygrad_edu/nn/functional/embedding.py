@@ -13,11 +13,11 @@ def embedding(input: Tensor, weight: Tensor, padding_idx: int | None = None) -> 
     if array_of(weight).ndim != 2:
         raise RuntimeError(f"embedding needs a matrix for its weight, not {weight.shape}")
     indices = checked_indices(input, len(weight), f"Embedding{tuple(weight.shape)}")
-    rows = ops.index(weight, (np.atleast_1d(indices),))
+    listed = indices if indices.ndim else indices[None]
+    rows = ops.index(weight, listed)
     if padding_idx is not None:
         padding_row = range(len(weight))[padding_idx]  # a negative one counts from the end
-        is_padding = np.atleast_1d(indices)[..., None] == padding_row
-        rows = ops.where(is_padding, rows.detach(), rows)
+        rows = ops.where(listed.unsqueeze(-1) == padding_row, rows.detach(), rows)
     return rows if indices.ndim else rows[0]
 
 
@@ -31,4 +31,4 @@ def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
     if num_classes == -1:
         num_classes = int(tensor.max()) + 1
     indices = checked_indices(tensor, num_classes, "one_hot")
-    return Tensor._wrap_indices(indices[..., None] == np.arange(num_classes))
+    return (indices.unsqueeze(-1) == np.arange(num_classes)).long()

@@ -3,7 +3,6 @@
 import math
 
 from ... import ops
-from ...core.op import ShapeError
 from ...tensors.operands import array_of
 from ...tensors.tensor import Tensor
 from .checks import require_same_dtype
@@ -11,20 +10,17 @@ from .checks import require_same_dtype
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """input @ weightᵀ + bias, over the input's last dimension."""
-    try:
-        x, w = input._array, weight._array
-        if x.dtype is w.dtype and x.ndim and w.ndim == 2:
-            return ops.linear(input, weight, bias)
-    except (AttributeError, ShapeError):  # a layer is quickest if it looks for mistakes only now
-        pass
+    x, w = array_of(input), array_of(weight)
+    fits = w.ndim == 2 and x.shape[-1:] == w.shape[1:] and x.dtype == w.dtype
+    if fits and (bias is None or (array_of(bias).ndim == 1 and bias._array.dtype == w.dtype)):
+        return ops.linear(input, weight, bias)
     _check(input, weight, bias)
     product = input @ weight.t()  # a weight or bias of an unusual shape
     return product if bias is None else product + bias
 
 
 def _check(input: Tensor, weight: Tensor, bias: Tensor | None) -> None:
-    array_of(input)
-    if array_of(weight).ndim not in (1, 2):
+    if weight.ndim not in (1, 2):
         raise RuntimeError(f"linear needs a matrix for its weight, not {weight.shape}")
     shape, features = tuple(input.shape), weight.shape[-1]
     layer = f"Linear(in_features={features}, out_features={len(weight)})"

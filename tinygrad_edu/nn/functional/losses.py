@@ -13,9 +13,13 @@ from ...tensors.tensor import Tensor
 from .activations import logsigmoid
 
 
-def divisor(reduction: str, count: float) -> float:
-    if reduction not in ("mean", "sum"):
+def check_reduction(reduction: str) -> None:
+    if reduction not in ("mean", "sum", "none"):
         raise ValueError(f'reduction must be "mean", "sum" or "none", not {reduction!r}')
+
+
+def divisor(reduction: str, count: int) -> int:
+    check_reduction(reduction)
     return count if reduction == "mean" else 1
 
 
@@ -69,7 +73,7 @@ def smooth_l1_loss(
     input, target = _matched("smooth_l1_loss", input, target)
     error = input - target
     near = error.abs() < beta
-    inner = ops.keep(error, near) ** 2 / (2 * beta or 1)
+    inner = error.where(near, 0) ** 2 / (2 * beta or 1)
     return reduced(inner.where(near, error.abs() - beta / 2), reduction)
 
 
@@ -91,12 +95,6 @@ def binary_cross_entropy(
 ) -> Tensor:
     """-target · ln p - (1 - target) · ln(1 - p), for an input of probabilities p."""
     input, target = _matched("binary_cross_entropy", input, target)
-    for name, tensor in (("input", input), ("target", target)):
-        if not ((tensor._array >= 0) & (tensor._array <= 1)).all():
-            raise RuntimeError(
-                f"binary_cross_entropy needs its {name} between 0 and 1. For raw scores, use "
-                "BCEWithLogitsLoss"
-            )
     return reduced(_weighted(ops.binary_cross_entropy(input, target), weight), reduction)
 
 
@@ -111,7 +109,7 @@ def binary_cross_entropy_with_logits(
     """`binary_cross_entropy` of sigmoid(input), without its overflow. `pos_weight` multiplies the
     loss on positive targets."""
     input, target = _matched("binary_cross_entropy_with_logits", input, target)
-    # ln(1 - sigmoid x) = ln sigmoid x - x
-    factor = None if pos_weight is None else 1 + (pos_weight - 1) * target
-    losses = (1 - target) * input - _weighted(logsigmoid(input), factor)
+    # 1 - sigmoid x = sigmoid(-x). Each term keeps its digits where the other is nearly 0.
+    if_positive = _weighted(target * logsigmoid(input), pos_weight)
+    losses = (target - 1) * logsigmoid(-input) - if_positive
     return reduced(_weighted(losses, weight), reduction)

@@ -3,27 +3,21 @@
 from collections.abc import Sequence
 
 from ... import ops
-from ...core.arrays import Axes
+from ...core.arrays import Array, Axes
+from ...core.op import in_place
 from ...tensors.dims import shape_of
-from ...tensors.layout import has_users_channels_last
+from ...tensors.mutation import check_writable
 from ...tensors.operands import array_of, require_float
 from ...tensors.tensor import Tensor
 from .checks import require_same_dtype
+from .sliding import has_channels_last
 
 
-def _standardized(x: Tensor, axes: Axes, eps: float) -> tuple[Tensor, Tensor, Tensor]:
-    """(x - mean) / √(variance + eps), the mean and the variance."""
-    mean = ops.mean(x._wrap(x._array), axes, True)
-    centered = ops.center(x, mean, axes)
-    variance = ops.mean_square(centered, axes)
-    return ops.rescale(centered, variance, float(eps), axes), mean, variance
-
-
-def _affine(x: Tensor, weight: Tensor | None, bias: Tensor | None) -> Tensor:
-    if weight is not None and bias is not None:
-        return ops.scale_shift(x, weight, bias)
-    # Never x itself: backward needs that, and the next layer may work in place.
-    return x * weight if weight is not None else x + bias if bias is not None else x.clone()
+def _standardized(
+    x: Tensor, weight: Tensor | None, bias: Tensor | None, eps: float, axes: Axes
+) -> Tensor:
+    scale, shift = 1.0 if weight is None else weight, 0.0 if bias is None else bias
+    return ops.standardize(x, scale, shift, float(eps), axes)
 
 
 def layer_norm(
@@ -41,9 +35,8 @@ def layer_norm(
         raise RuntimeError(f"{layer} got an input of shape {given}, which does not end in {shape}")
     if any(x is not None and x.shape != shape for x in (weight, bias)):
         raise RuntimeError(f"{layer} needs a weight and a bias of shape {shape}")
-    input = input if input._is_packed else input.contiguous()
     axes = tuple(range(len(given) - len(shape), len(given)))
-    return _affine(_standardized(require_float(input, layer), axes, eps)[0], weight, bias)
+    return _standardized(require_float(input, layer).contiguous(), weight, bias, eps, axes)
 
 
 def batch_norm(
@@ -68,29 +61,42 @@ def batch_norm(
                 f"BatchNorm({x.numel()}) got an input of shape {shape}, with {shape[1]} channels. "
                 f"num_features={shape[1]} would fit"
             )
-    if not (input._is_packed or has_users_channels_last(input)):
+    if not has_channels_last(require_float(input, "BatchNorm")):
         input = input.contiguous()
-    column = (-1,) + (1,) * (len(shape) - 2)
-    mean, variance, scale, shift = (None if x is None else x.view(column) for x in per_channel)
+    column = (shape[1],) + (1,) * (len(shape) - 2)
+    scale, shift = (None if x is None else ops.reshape(x, column) for x in (weight, bias))
 
     if not training:
-        if mean is None or variance is None:
+        if running_mean is None or running_var is None:
             raise RuntimeError("BatchNorm needs running statistics when it is not training")
-        factor = (variance + eps).rsqrt()
+        factor = (running_var.view(column) + eps).rsqrt()
         factor = factor if scale is None else factor * scale
-        return _affine(input - mean, factor, shift)
+        mean = running_mean.view(column).clone()  # training may change it before backward
+        return ops.shift_and_scale(input, mean, factor, 0.0 if shift is None else shift)
 
     axes = (0, *range(2, len(shape)))
-    if (n := ops.count(shape, axes)) < 2:
+    if (n := ops.count(shape, axes)) == 1:
         raise ValueError(
             f"BatchNorm cannot train on fewer than 2 values per channel, and got shape {shape}. "
             "Call model.eval() to predict, or give DataLoader drop_last=True"
         )
-    out, batch_mean, batch_variance = _standardized(require_float(input, "BatchNorm"), axes, eps)
-    for running, new in ((mean, batch_mean), (variance, batch_variance.detach() * (n / (n - 1)))):
+    if n and (running_mean is not None or running_var is not None):
+        for running in (running_mean, running_var):
+            if running is not None:
+                check_writable(running)
+        _track_statistics(running_mean, running_var, input, float(momentum), axes)
+    return _standardized(input, scale, shift, eps, axes)
+
+
+@in_place(2)
+def _track_statistics(
+    running_mean: Array | None, running_var: Array | None, x: Array, momentum: float, axes: Axes
+) -> None:
+    mean, variance = ops.moments(x, axes)
+    n = ops.count(x.shape, axes)
+    for running, new in ((running_mean, mean), (running_var, variance * (n / (n - 1)))):
         if running is not None:
-            running.copy_((1 - momentum) * running + momentum * new[0])
-    return _affine(out, scale, shift)
+            running[...] = (1 - momentum) * running + momentum * new.reshape(-1)
 
 
 def normalize(input: Tensor, p: float = 2.0, dim: int = 1, eps: float = 1e-12) -> Tensor:

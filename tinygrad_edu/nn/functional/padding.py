@@ -47,7 +47,7 @@ def _pad_with_value(input: Tensor, sides: list[tuple[int, int]], value: float) -
         stop = start + input.size(axis)
         places.append(slice(start, stop))
         shape.append(stop + max(after, 0))
-    return ops.assign(input.new_full(shape, value), tuple(places), input)
+    return ops.assign(input, input.new_full(shape, value), *places)
 
 
 def _pad_with_copies(input: Tensor, sides: list[tuple[int, int]], mode: str) -> Tensor:
@@ -56,7 +56,7 @@ def _pad_with_copies(input: Tensor, sides: list[tuple[int, int]], mode: str) -> 
     for axis, (before, after) in enumerate(sides):
         if before or after:
             sources = _sources(input.size(axis), before, after, mode)
-            result = result.index_select(axis, Tensor._wrap_indices(sources))
+            result = result.index_select(axis, Tensor._wrap(sources))
     return input.clone() if result is input else result
 
 

@@ -1,11 +1,13 @@
 """Pooling: one number for each window of each channel."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from ... import ops
 from ...ops.windows import Window
+from ...tensors.assembly import stack
 from ...tensors.operands import require_float
 from ...tensors.tensor import Tensor
 from .sliding import Size, as_given, batched, per_dimension, window_over
@@ -83,11 +85,13 @@ def adaptive_avg_pool2d(input: Tensor, output_size: int | Sequence[int | None]) 
         return input.mean((-2, -1), keepdim=True)
     if image[0] % height == image[1] % width == 0:
         return avg_pool2d(input, (image[0] // height, image[1] // width))
-    return _averager(input, image[0], height) @ input @ _averager(input, image[1], width).T
+    return _averaged(_averaged(input, -2, height), -1, width)
 
 
-def _averager(like: Tensor, size: int, count: int) -> Tensor:
-    """Row i averages the cells from floor(i · size / count) up to ceil((i + 1) · size / count)."""
-    i, cell = np.arange(count)[:, None], np.arange(size)
-    within = (cell >= i * size // count) & (cell * count < (i + 1) * size)
-    return like.new_tensor(within / within.sum(1, keepdims=True))
+def _averaged(x: Tensor, dim: int, count: int) -> Tensor:
+    """Place i averages the cells from floor(i · size / count) to ceil((i + 1) · size / count)."""
+    size, averages = x.size(dim), []
+    for i in range(count):
+        start, stop = i * size // count, math.ceil((i + 1) * size / count)
+        averages.append(x.narrow(dim, start, stop - start).mean(dim))
+    return stack(averages, dim)

@@ -6,7 +6,6 @@ from typing import TypeAlias
 
 from ...ops.windows import Pair, Window
 from ...tensors.dims import shape_of
-from ...tensors.layout import has_users_channels_last
 from ...tensors.operands import array_of
 from ...tensors.tensor import Tensor
 
@@ -32,9 +31,18 @@ def batched(layer: str, input: Tensor, dims: int = 2) -> Tensor:
     return input if input.ndim == dims + 2 else input.unsqueeze(0)
 
 
+def has_channels_last(images: Tensor) -> bool:
+    """Whether a permute has put the channels last in memory. PyTorch's layers then keep them so."""
+    array = images._array
+    if array.flags.c_contiguous or array.ndim != 4 or len(array) < 2:
+        return False
+    return array.transpose(0, 2, 3, 1).flags.c_contiguous
+
+
 def as_given(out: Tensor, x: Tensor, had_batch: bool) -> Tensor:
-    """The result of an op on the images x, without the batch dimension if the user gave none."""
-    out._is_packed = not has_users_channels_last(x)
+    """The result of an op on the images x, in their layout, and with no batch if they had none."""
+    if has_channels_last(x):
+        out = out.permute(0, 2, 3, 1).contiguous().permute(0, 3, 1, 2)
     return out if had_batch else out.squeeze(0)
 
 

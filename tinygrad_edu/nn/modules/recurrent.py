@@ -11,16 +11,7 @@ from .. import functional as F
 from .. import init
 from ..functional.checks import require_same_dtype
 from ..functional.dropout import check_probability
-from ..functional.recurrent import (
-    GRU_KIND,
-    LSTM_KIND,
-    RNN_KIND,
-    Affine,
-    State,
-    Step,
-    joined_product,
-    separate_products,
-)
+from ..functional.recurrent import GRU_KIND, LSTM_KIND, RNN_KIND, State, relu_step
 from ..parameter import Placement, new_parameter
 from .module import Module
 
@@ -57,10 +48,20 @@ class Recurrent(Module):
             raise ValueError(f'nonlinearity must be "tanh" or "relu", not {name!r}')
         self.nonlinearity = name
 
-    def _step(self, suffix: str, affine: Affine) -> Step:
+    def _run(self, suffix: str, x: Tensor, state: State) -> list[State]:
+        """The state after each step of x, which has the shape (length, batch, features)."""
         weights: Any = [getattr(self, name + suffix, None) for name in _WEIGHTS]
-        activation = ops.tanh if self.nonlinearity == "tanh" else ops.relu
-        return self.kind.step(weights, affine, activation)
+        w_ih, w_hh, b_ih, b_hh = weights
+        if self.bias and self.kind is not GRU_KIND:  # a GRU's reset gate multiplies part of b_hh
+            b_ih, b_hh = b_ih + b_hh, None
+        step = relu_step if self.nonlinearity == "relu" else self.kind.step
+        from_input = ops.linear(x, w_ih, b_ih)
+        times = range(len(x))
+        states = []
+        for t in reversed(times) if suffix.endswith("_reverse") else times:
+            state = step(ops.index(from_input, t), state, w_hh, b_hh)
+            states.append(state)
+        return states
 
     def _check_input(self, input: Tensor, most_dims: int) -> None:
         layer = f"{type(self).__name__}({self.input_size}, {self.hidden_size})"
@@ -98,9 +99,9 @@ class _Cell(Recurrent):
         self._check_input(input, 2)
         shape = (*input.shape[:-1], self.hidden_size)
         state = self._first_state(hx, input, shape)
-        x, *columns = (part.reshape(-1, part.size(-1)).T for part in (input, *state))
-        step = self._step("", separate_products)
-        new = [part.T.contiguous().view(shape) for part in step(x, tuple(columns))]
+        rows = tuple(part.reshape(-1, self.hidden_size) for part in state)
+        (last,) = self._run("", input.reshape(1, len(rows[0]), self.input_size), rows)
+        new = [ops.copy(part, part._array.dtype, "C").view(shape) for part in last]
         return tuple(new) if len(new) == 2 else new[0]
 
     def extra_repr(self) -> str:
@@ -185,11 +186,11 @@ class _Layers(Recurrent):
         runs = self.num_layers * len(self._directions)  # each has a state of its own
         shape = (runs, x.size(1), self.hidden_size) if is_batch else (runs, self.hidden_size)
         first = [
-            part.reshape(runs, x.size(1), self.hidden_size).mT
+            part.reshape(runs, x.size(1), self.hidden_size)
             for part in self._first_state(hx, x, shape)
         ]
         x, last = self._run_layers(x, first)
-        final = [_as_rows(parts).view(shape) for parts in zip(*last, strict=True)]
+        final = [stack(parts).view(shape) for parts in zip(*last, strict=True)]
         out = self._swap_if_batch_first(x) if is_batch else x.squeeze(1)
         return out, tuple(final) if len(final) == 2 else final[0]
 
@@ -199,19 +200,13 @@ class _Layers(Recurrent):
         for layer in range(self.num_layers):
             if layer > 0:
                 x = F.dropout(x, self.dropout, self.training)
-            columns = x.mT.unbind()
             outputs = []
             for direction in self._directions:
-                step = self._step(f"_l{layer}{direction}", joined_product)
+                state = tuple(part[len(last)] for part in first)
+                states = self._run(f"_l{layer}{direction}", x, state)
+                last.append(states[-1])
                 order = -1 if direction == "_reverse" else 1
-                run = len(last)
-                state = tuple(part[run] for part in first)
-                history = []  # of h
-                for column in columns[::order]:
-                    state = step(column, state)
-                    history.append(state[0])
-                last.append(state)
-                outputs.append(_as_rows(history[::order]))
+                outputs.append(stack([h for h, *_ in states[::order]]))
             x = cat(outputs, 2) if self.bidirectional else outputs[0]
         return x, last
 
@@ -225,11 +220,6 @@ class _Layers(Recurrent):
             if getattr(self, name) != value:
                 shown += f", {name}={getattr(self, name)}"
         return shown
-
-
-def _as_rows(states: Any) -> Tensor:
-    """States of shape (features, batch), as one tensor (states, batch, features)."""
-    return stack(states).mT.contiguous()
 
 
 class RNN(_Layers):

@@ -76,7 +76,7 @@ class TensorDataset(Dataset[tuple[Tensor, ...]]):
         return len(self.tensors[0])
 
     def _whole_batch(self, indices: Array) -> list[Tensor]:
-        return [ops.index(x, (indices,)).contiguous() for x in self.tensors]
+        return [ops.index(x, indices).contiguous() for x in self.tensors]
 
 
 class Subset(Dataset[Example]):

@@ -119,7 +119,7 @@ class MNIST(Dataset[tuple[Any, Any]]):
         for normalize in steps_of(self.transform)[1:]:
             images = normalize(images)
         labels = _values(self.targets)
-        return [images, Tensor._wrap_indices([labels[i] for i in indices.tolist()])]
+        return [images, Tensor._wrap(np.array([labels[i] for i in indices.tolist()], np.int64))]
 
     def _kinds_of_step(self) -> list[type]:
         return [type(step) for step in steps_of(self.transform)]
