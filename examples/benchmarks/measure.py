@@ -1,6 +1,9 @@
-"""Time one workload under one library, in this process, and print the result as JSON.
+"""One workload under one library, in this process. Every answer is a line of JSON.
 
-python examples/benchmarks/measure.py tinygrad_edu gpt
+    python examples/benchmarks/measure.py tinygrad_edu gpt '{"batch": 5}'
+
+It first gives the loss of one step. Then, for each line that it reads, it takes a turn: it runs
+steps for a while, and gives their median time.
 """
 
 import importlib
@@ -14,10 +17,10 @@ import workloads
 from other_workloads import OTHER, VISION
 from products import products
 
-SECONDS = 1.0
+TURN = 0.2  # seconds
 
 
-def build(library, name, *rest):
+def build(library, name, keywords):
     if library == "jax":
         importlib.import_module("tinygrad_edu").manual_seed(0)
         return getattr(importlib.import_module("jax_workloads"), name)()
@@ -26,28 +29,38 @@ def build(library, name, *rest):
     if name.startswith("products:"):
         return products(torch, name.removeprefix("products:"))
     larger = {key: pair[1] for key, pair in workloads.TENFOLD.items()}
-    return (workloads.STANDARD | OTHER | VISION | larger)[name](torch, *rest)
+    return (workloads.STANDARD | OTHER | VISION | larger)[name](torch, **keywords)
 
 
-def median_time(step):
-    times, end = [], time.perf_counter() + SECONDS
-    while len(times) < 5 or time.perf_counter() < end:
-        start = time.perf_counter()
-        step()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times[len(times) // 5 :])  # the first few warm up
+def timed(function, *args, **keywords):
+    start = time.perf_counter()
+    result = function(*args, **keywords)
+    return time.perf_counter() - start, result
+
+
+def take_turn(step):
+    times, end = [], time.perf_counter() + TURN
+    while len(times) < 3 or time.perf_counter() < end:
+        times.append(timed(step)[0])
+    return statistics.median(times)
+
+
+def answer(seconds, loss=0):
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
+    print(json.dumps(dict(seconds=seconds, loss=loss, megabytes=megabytes)), flush=True)
 
 
 if __name__ == "__main__":
     library, name, *rest = sys.argv[1:]
+    keywords = json.loads(rest[0]) if rest else {}
     if name == "script":
-        result = {"loss": workloads.script(importlib.import_module(library), *rest)}
+        answer(*timed(workloads.script, importlib.import_module(library), **keywords))
     elif name == "import":
-        result = {"loss": 0, "seconds": -time.perf_counter()}
-        importlib.import_module(library)
-        result["seconds"] += time.perf_counter()
+        answer(timed(importlib.import_module, library)[0])
     else:
-        step = build(library, name, *rest)
-        result = {"loss": step().item(), "seconds": median_time(step)}
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    print(json.dumps(result | {"megabytes": peak / (2**20 if sys.platform == "darwin" else 2**10)}))
+        step = build(library, name, keywords)
+        seconds, loss = timed(step)
+        answer(seconds, loss.item())
+        for _ in sys.stdin:
+            answer(take_turn(step))

@@ -140,6 +140,32 @@ def inference(torch):
     return torch.no_grad()(lambda: model(x).sum())
 
 
+def in_float64(torch):
+    model = stack(torch, (500, 300, 100, 10), torch.nn.Tanh)[:-1].double()
+    x, y = torch.rand(200, 500).double(), torch.randint(10, (200,))
+    return trainer(model, torch.nn.CrossEntropyLoss(), torch.optim.Adam(model.parameters()), x, y)
+
+
+def one_token(torch, width=384, heads=6, earlier=120, blocks=4):
+    """One step of a transformer's decoding, with the earlier keys and values at hand."""
+    nn, F = torch.nn, torch.nn.functional
+    sizes = [(width, width), (width, width), (width, 4 * width), (4 * width, width)]
+    layers = [[nn.Linear(*pair) for pair in sizes] for _ in range(blocks)]
+    keys, values = torch.rand(2, 1, heads, earlier, width // heads)
+    token, head = torch.rand(1, 1, width), nn.Linear(width, 5000)
+
+    def step():
+        x = token
+        for query, project, grow, shrink in layers:
+            q = query(F.layer_norm(x, [width])).view(1, 1, heads, -1).transpose(1, 2)
+            y = F.scaled_dot_product_attention(q, keys, values)
+            x = x + project(y.transpose(1, 2).reshape(x.shape))
+            x = x + shrink(F.gelu(grow(F.layer_norm(x, [width]))))
+        return head(x).softmax(-1).max()
+
+    return torch.no_grad()(step)
+
+
 def checkpoint(torch):
     state = stack(torch, [784, 1024, 1024, 10], torch.nn.ReLU).state_dict()
 
@@ -179,6 +205,9 @@ OTHER = {
     "save and load 7 MB": checkpoint,
     "residual blocks": residual,
     "depthwise blocks": partial(residual, groups=40),
+    "grouped blocks": partial(residual, groups=4),
+    "mlp in float64": in_float64,
+    "decoding one token": one_token,
     "TransformerEncoder with dropout": encoder,
     "Conv1d on 80 steps": sequence_cnn,
     "variational autoencoder": autoencoder,

@@ -1,46 +1,23 @@
 """Time tinygrad_edu beside PyTorch and JAX, print the tables, and draw the chart.
 
-Each measurement has a process of its own. The libraries take turns, and a ratio is the median over
-the rounds. It needs the `benchmark` extra, and Linux or macOS. `--only vision` also needs
-torchvision.
+It needs the `benchmark` extra, and Linux or macOS. `--only vision` also needs torchvision.
 """
 
 import argparse
-import json
-import math
 import subprocess
 import sys
-import time
 from pathlib import Path
 from statistics import median
 
+import shapes
 import workloads
 from other_workloads import OTHER, VISION
-from processes import run_script
+from processes import NUMPY_ALONE, from_start_to_end, in_turns, start
 from products import PRODUCTS
 
-OURS, THEIRS = "tinygrad_edu", "torch"
-TARGETS = dict(online=3, chain=1.3, mlp=1.5, wide=1.8, cnn=1.5, gpt=1.4, lstm=0.6, script=4)
-PARTS = ["standard", "script", "import", "other", "tenfold", "busy"]
-
-
-def measure(library, name, *rest):
-    start = time.perf_counter()
-    result = json.loads(run_script("measure.py", library, name, *rest))
-    return {"seconds": time.perf_counter() - start} | result  # by default, the whole process
-
-
-def compare(name, rounds, *rest, libraries=(OURS, THEIRS), tolerance=1e-4):
-    """Each library's median seconds and megabytes, and the second's time over the first's."""
-    runs = [[measure(library, name, *rest) for library in libraries] for _ in range(rounds)]
-    losses = [run["loss"] for run in runs[0]]
-    if not all(math.isclose(loss, losses[0], rel_tol=tolerance) for loss in losses):
-        raise SystemExit(f"{name}: the losses differ: {losses}")
-    seconds, megabytes = (
-        [median(run[key] for run in column) for column in zip(*runs, strict=True)]
-        for key in ("seconds", "megabytes")
-    )
-    return seconds, megabytes, median(run[1]["seconds"] / run[0]["seconds"] for run in runs)
+OURS = "tinygrad_edu"
+LIBRARIES = ("torch", OURS, NUMPY_ALONE)
+COLUMNS = ("Workload", "PyTorch", "Ours", "Speed-up", "NumPy alone", "Peak MB, ours / PyTorch")
 
 
 def duration(seconds):
@@ -58,110 +35,135 @@ def heading(title, *columns):
     row(*["---"] * len(columns))
 
 
-def beside(name, seconds, megabytes, ratio):
-    memory = f"{megabytes[0]:.0f} / {megabytes[1]:.0f}"
-    return name, duration(seconds[0]), duration(seconds[1]), f"{ratio:.2f}×", memory
+def beside(name, theirs, ours, alone):
+    times = duration(theirs.seconds), duration(ours.seconds)
+    memory = f"{ours.megabytes:.0f} / {theirs.megabytes:.0f}"
+    return name, *times, f"{ours.speed_up:.2f}×", f"{alone.speed_up:.2f}×", memory
 
 
-COLUMNS = ("Workload", "Ours", "PyTorch", "Speed-up", "Peak MB, ours / PyTorch")
+def chosen(names, args):
+    return [name for name in names if not args.workloads or name in args.workloads]
 
 
-def standard(rounds):
-    heading("One training step", *COLUMNS, "Target", "JAX", "Products alone, ours / PyTorch")
-    ratios = {}
-    for name in workloads.STANDARD:
-        peers = (OURS, THEIRS, "jax") if name in ("online", "mlp", "wide") else (OURS, THEIRS)
-        seconds, megabytes, ratios[name] = compare(name, rounds, libraries=peers)
-        alone = compare(f"products:{name}", 1)[0] if name in PRODUCTS else []
-        extras = ["".join(map(duration, seconds[2:])), " / ".join(map(duration, alone))]
-        row(*beside(name, seconds, megabytes, ratios[name]), f"{TARGETS[name]}×", *extras)
-    return ratios
+def standard(args):
+    heading("One training step", *COLUMNS, "Our first step")
+    for name in chosen(workloads.STANDARD, args):
+        timings = in_turns(LIBRARIES, name, args.rounds)
+        row(*beside(name, *timings), duration(timings[1].first_step))
 
 
-def script(rounds, folder):
-    heading("A whole script", *COLUMNS, "Target")
-    measure(OURS, "script", folder)  # which downloads the data if it is missing
-    result = compare("script", rounds, folder, tolerance=0.02)  # after 2,814 steps
-    row(*beside("script", *result), f"{TARGETS['script']}×")
-    return {"script": result[2]}
+def families(args):
+    heading(f"{args.shapes} drawn shapes of each", "Family", "Speed-up", "NumPy alone")
+    medians = {}
+    for name in chosen(workloads.STANDARD, args):
+        drawn = [shapes.draw(name, args.seed + i) for i in range(args.shapes)]
+        timings = [in_turns(LIBRARIES, name, args.rounds, **shape)[1:] for shape in drawn]
+        ratios = [[timing.speed_up for timing in path] for path in zip(*timings, strict=True)]
+        row(name, *[f"{median(r):.2f}× ({min(r):.2f} to {max(r):.2f})" for r in ratios])
+        medians[name] = [median(r) for r in ratios]
+    return medians
 
 
-def imports(rounds):
-    libraries = (OURS, THEIRS, "numpy")
+def script(args):
+    heading("A whole script", *COLUMNS)
+    timings = from_start_to_end(LIBRARIES, "script", args.rounds, folder=args.data)
+    row(*beside("script", *timings))
+    return {"script": [timing.speed_up for timing in timings[1:]]}
+
+
+def imports(args):
+    libraries = (OURS, "torch", "numpy")
     heading("Import", *libraries)
-    row(*map(duration, compare("import", 3 * rounds, libraries=libraries)[0]))
+    row(*[duration(t.seconds) for t in from_start_to_end(libraries, "import", 2 * args.rounds)])
 
 
-def other(rounds):
-    heading("Other shapes", *COLUMNS)
-    for name in OTHER:
-        row(*beside(name, *compare(name, rounds)))
+def jax(args):
+    heading("Beside JAX with jit", "Workload", "JAX", "Ours")
+    for name in chosen(["online", "mlp", "wide"], args):
+        row(name, *[duration(t.seconds) for t in in_turns(("jax", OURS), name, args.rounds)])
 
 
-def vision(rounds, folder):
+def products(args):
+    heading("The matrix products alone", "Workload", "PyTorch", "Ours", "NumPy alone")
+    for name in chosen(PRODUCTS, args):
+        timings = in_turns(LIBRARIES, f"products:{name}", args.rounds)
+        row(name, *[duration(timing.seconds) for timing in timings])
+
+
+def other(args):
+    heading("Other workloads", *COLUMNS)
+    for name in chosen(OTHER, args):
+        row(*beside(name, *in_turns(LIBRARIES, name, args.rounds)))
+
+
+def vision(args):
     heading("Twenty batches of MNIST", *COLUMNS)
     for name in VISION:
-        row(*beside(name, *compare(name, rounds, folder)))
+        row(*beside(name, *in_turns(LIBRARIES, name, args.rounds, folder=args.data)))
 
 
-def tenfold():
+def tenfold(args):
     heading("Ten times the work", "Workload", "Our time grows", "Our memory grows")
-    floor = measure(OURS, "import")["megabytes"]
+    floor = from_start_to_end([OURS], "import", 1)[0].megabytes
     for name, (base, _) in workloads.TENFOLD.items():
-        small, large = measure(OURS, base.__name__), measure(OURS, name)
-        before, after = (run["megabytes"] - floor for run in (small, large))
-        row(name, f"{large['seconds'] / small['seconds']:.1f}×", f"{before:.0f} to {after:.0f} MB")
+        small, large = (in_turns([OURS], each, args.rounds)[0] for each in (base.__name__, name))
+        before, after = small.megabytes - floor, large.megabytes - floor
+        row(name, f"{large.seconds / small.seconds:.1f}×", f"{before:.0f} to {after:.0f} MB")
 
 
-def busy(rounds):
+def busy(args):
     heading("While another process holds one core", *COLUMNS)
     with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as rival:
         try:
-            for name in ("mlp", "wide", "cnn", "gpt", "lstm"):
-                row(*beside(name, *compare(name, rounds)))
+            for name in chosen(["mlp", "wide", "cnn", "gpt", "lstm"], args):
+                row(*beside(name, *in_turns(LIBRARIES, name, args.rounds)))
         finally:
             rival.kill()
 
 
-def draw(ratios, path):
+def draw(speed_ups, path):
     from matplotlib.figure import Figure  # late, or its memory would count in each child's peak
 
-    figure = Figure((7, 0.9 + 0.33 * len(ratios)), layout="constrained")
+    figure = Figure((7, 1.2 + 0.45 * len(speed_ups)), layout="constrained")
     axes = figure.subplots()
-    colours = ["#1f77b4" if ratio >= 1 else "#c1121f" for ratio in ratios.values()]
-    axes.bar_label(axes.barh(list(ratios), list(ratios.values()), color=colours), fmt=" %.1f×")
+    paths = [("with llvmlite", "#1f77b4", -0.2), ("on NumPy alone", "#aec7e8", 0.2)]
+    for i, (label, colour, offset) in enumerate(paths):
+        places = [place + offset for place in range(len(speed_ups))]
+        ratios = [both[i] for both in speed_ups.values()]
+        bars = axes.barh(places, ratios, 0.4, color=colour, label=label)
+        axes.bar_label(bars, fmt=" %.1f×", fontsize=8)
+    axes.set_yticks(range(len(speed_ups)), list(speed_ups))
     axes.axvline(1, color="black", linestyle="--", linewidth=1, zorder=0)
     axes.invert_yaxis()
-    axes.margins(x=0.1)
+    axes.margins(x=0.1, y=0.02)
     axes.set(title="Speed beside PyTorch on a CPU", xlabel="PyTorch's time / ours (1 is level)")
     axes.spines[["top", "right"]].set_visible(False)
+    figure.legend(loc="outside lower center", ncols=2, frameon=False)
     path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path)
+
+
+USUAL = (standard, families, script, imports, jax, products, other, tenfold, busy)
+PARTS = {part.__name__: part for part in (*USUAL, vision)}
 
 
 def main():
     sys.stdout.reconfigure(errors="replace")
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--only", nargs="+", choices=[*PARTS, "vision"], default=PARTS)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=[p.__name__ for p in USUAL])
+    parser.add_argument("--workloads", nargs="+", help="time only the rows with these names")
+    parser.add_argument("--rounds", type=int, default=5, help="turns for each library")
+    parser.add_argument("--shapes", type=int, default=5, help="drawn for each family")
+    parser.add_argument("--seed", type=int, default=0, help="of the first drawn shape")
     parser.add_argument("--data", default="data", help="MNIST's folder; downloaded if absent")
     parser.add_argument("--chart", type=Path, default=Path("out", "speed.png"))
     args = parser.parse_args()
-    print(run_script("machine.py"))  # as the measuring processes see it
-    parts = {
-        "standard": lambda: standard(args.rounds),
-        "script": lambda: script(args.rounds, args.data),
-        "import": lambda: imports(args.rounds),
-        "other": lambda: other(args.rounds),
-        "vision": lambda: vision(args.rounds, args.data),
-        "tenfold": tenfold,
-        "busy": lambda: busy(args.rounds),
-    }
-    ratios = {}
+    print(start("machine.py").communicate()[0])  # as the measuring processes see it
+    speed_ups = {}
     for part in args.only:
-        ratios |= parts[part]() or {}
-    if ratios:
-        draw(ratios, args.chart)
+        speed_ups |= PARTS[part](args) or {}
+    if speed_ups:
+        draw(speed_ups, args.chart)
 
 
 if __name__ == "__main__":

@@ -30,14 +30,15 @@ def stack(torch, widths, activation):
     return torch.nn.Sequential(*[m for p in pairs for m in (torch.nn.Linear(*p), activation())])
 
 
-def online(torch):
-    model = stack(torch, [784, 20, 20, 10], torch.nn.Sigmoid)
+def online(torch, widths=(784, 20, 20, 10)):
+    model = stack(torch, widths, torch.nn.Sigmoid)
     optimizer = torch.optim.SGD(model.parameters(), lr=0.25)
-    return trainer(model, torch.nn.MSELoss(), optimizer, torch.rand(1, 784), torch.rand(1, 10))
+    x, y = torch.rand(1, widths[0]), torch.rand(1, widths[-1])
+    return trainer(model, torch.nn.MSELoss(), optimizer, x, y)
 
 
-def chain(torch, length=333):
-    x = torch.rand(8, requires_grad=True)
+def chain(torch, length=333, size=8):
+    x = torch.rand(size, requires_grad=True)
 
     def step():
         x.grad, y = None, x
@@ -60,14 +61,41 @@ def wide(torch, widths=(784, 1024, 1024, 10), batch=256):
     return classifier(torch, stack(torch, widths, torch.nn.ReLU)[:-1], (batch, widths[0]))
 
 
-def cnn_model(nn):
-    features = [nn.Conv2d(1, 32, 3), nn.ReLU(), nn.Conv2d(32, 64, 3), nn.ReLU(), nn.MaxPool2d(2)]
-    head = [nn.Flatten(), nn.Linear(9216, 128), nn.ReLU(), nn.Dropout(0.5), nn.Linear(128, 10)]
-    return nn.Sequential(*features, nn.Dropout(0.25), *head)
+def cnn_model(nn, colours=1, side=28, channels=(32, 64), kernel=3, hidden=128):
+    first, second = channels
+    features = [nn.Conv2d(colours, first, kernel), nn.ReLU(), nn.Conv2d(first, second, kernel)]
+    features += [nn.ReLU(), nn.MaxPool2d(2), nn.Dropout(0.25), nn.Flatten()]
+    flat = second * ((side - 2 * (kernel - 1)) // 2) ** 2
+    head = [nn.Linear(flat, hidden), nn.ReLU(), nn.Dropout(0.5), nn.Linear(hidden, 10)]
+    return nn.Sequential(*features, *head)
 
 
-def cnn(torch, batch=64):
-    return classifier(torch, cnn_model(torch.nn), (batch, 1, 28, 28))
+def cnn(torch, batch=64, colours=1, side=28, **sizes):
+    model = cnn_model(torch.nn, colours, side, **sizes)
+    return classifier(torch, model, (batch, colours, side, side))
+
+
+def resnet(torch, batch=32, width=16):
+    nn = torch.nn
+
+    def normed(inputs, outputs, kernel, stride):
+        conv = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)
+        return nn.Sequential(conv, nn.BatchNorm2d(outputs))
+
+    class Block(nn.Module):
+        def __init__(self, inputs, outputs, stride):
+            super().__init__()
+            first, second = normed(inputs, outputs, 3, stride), normed(outputs, outputs, 3, 1)
+            self.body = nn.Sequential(first, nn.ReLU(), second)
+            self.shortcut = nn.Identity() if stride == 1 else normed(inputs, outputs, 1, stride)
+
+        def forward(self, x):
+            return torch.relu(self.body(x) + self.shortcut(x))
+
+    blocks = [Block(width, width, 1), Block(width, 2 * width, 2), Block(2 * width, 4 * width, 2)]
+    head = [nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(4 * width, 10)]
+    model = nn.Sequential(normed(3, width, 3, 1), nn.ReLU(), *blocks, *head)
+    return classifier(torch, model, (batch, 3, 32, 32))
 
 
 def gpt(torch, blocks=4, width=128, heads=4, context=64, batch=12, by_hand=False):
@@ -138,7 +166,7 @@ def script(torch, folder):
     return total / (3 * len(loader))
 
 
-STANDARD = {f.__name__: f for f in (online, chain, mlp, wide, cnn, gpt, lstm)}
+STANDARD = {f.__name__: f for f in (online, chain, mlp, wide, cnn, resnet, gpt, lstm)}
 # Each grows a standard workload tenfold in one way.
 TENFOLD = {
     "cnn, batch": (cnn, partial(cnn, batch=640)),
