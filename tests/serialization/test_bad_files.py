@@ -98,6 +98,8 @@ BAD = {
     "raw array": (zipped(call("numpy ndarray", (1,), "O", b"8 bytes!")), "calls ndarray"),
     "huge array": (zipped(array((2**40,), np.dtype("f8"), b"")), "NumPy value is not valid"),
     "bytes as objects": (zipped(array((1,), np.dtype("O"), b"8 bytes!")), "NumPy value"),
+    "huge and empty": (zipped(array((2**62, 2**62, 0), np.dtype("O"), [])), "NumPy value"),
+    "no such character": (zipped(code(np.str_("a")).replace(b"a\0\0\0", b"aaaa")), "utf-32"),
     "too few objects": (zipped(array((9,), np.dtype("O"), [1])), "NumPy value"),
     "objects in records": (zipped(code(np.zeros(1, [("a", "O")]))), "objects in them"),
     "copies of an array": (zipped(b"(" + ARRAY_COPIES + b"t"), "expand"),

@@ -41,7 +41,7 @@ def test_every_kind_of_value_arrives(journey, tmp_path):
 
 def test_parameters_and_pytorchs_own_values_arrive(journey):
     def values(lib):
-        return [lib.Size([2, 3]), lib.device("cpu"), lib.float64, lib.bool]
+        return [lib.Size([2, 3]), lib.device("cpu"), lib.float64, lib.bool, lib.Size]
 
     writer, reader = journey
     w = writer.nn.Parameter(writer.ones(2))
@@ -180,7 +180,12 @@ def test_half_precision_from_a_gpu(half, monkeypatch):
     x = torch.tensor([[1.1, -3e4], [torch.inf, 1e-7]]).to(getattr(torch, half))
     file = saved([x, x.T, x.dtype, torch.device("cuda", 1)], torch)
     assert b"cuda:0" in file.getvalue()
-    assert_same(tg.load(file), [x.float(), x.T.float(), tg.float32, tg.device("cpu")], 0, 0)
+    assert_same(
+        tg.load(file, weights_only=half == "float16"),
+        [x.float(), x.T.float(), tg.float32, tg.device("cpu")],
+        0,
+        0,
+    )
 
 
 def test_pytorch_can_map_our_file_into_memory(tmp_path):

@@ -57,6 +57,7 @@ def _is_flat(kind: Any) -> bool:
 def _shape(shape: Any) -> tuple[int, ...]:
     is_shape = type(shape) is tuple and len(shape) <= 64
     require(is_shape and all(type(n) is int and 0 <= n < 2**63 for n in shape), _BROKEN)
+    require(math.prod(filter(None, shape)) < 2**59, _BROKEN)  # too large even if it is empty
     return tuple(shape)
 
 
@@ -94,7 +95,10 @@ def _array_on_buffer(data: Any, kind: Any, shape: Any, order: Any, axes: Any = N
 
 
 def _scalar(kind: Any, data: Any = b"") -> Any:
-    return np.ndarray((), kind, bytearray(_numbers(data, kind, ())))[()]
+    memory = bytearray(_numbers(data, kind, ()))
+    if kind.kind == "U":  # NumPy would not notice a character that does not exist
+        memory.decode("utf-32-be" if kind.str[0] == ">" else "utf-32-le", "surrogatepass")
+    return np.ndarray((), kind, memory)[()]
 
 
 def _bit_generator(kind: Any, old_constructor: Any = None) -> Any:

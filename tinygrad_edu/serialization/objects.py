@@ -16,7 +16,7 @@ from .python_values import Builder
 from .trust import get_safe_globals
 
 _DATA = python_values.NAMES | numpy_values.NAMES
-_MAKERS = python_values.MAKERS | numpy_values.MAKERS
+_MAKERS = python_values.MAKERS | numpy_values.MAKERS | tensor_values.MAKERS
 _RECONSTRUCTOR = _DATA["copyreg._reconstructor"]
 
 
@@ -60,6 +60,8 @@ class Objects:
         if type(function) is Builder:
             return function.build(*arguments)
         require(callable(function), "it has a broken call")
+        if isinstance(function, type) and function in tensor_values.MAKERS:
+            return tensor_values.MAKERS[function](*arguments)  # trusted or not: it may name a GPU
         if not self.is_trusted:
             if isinstance(function, type) and function in _MAKERS:
                 return _MAKERS[function](*arguments)

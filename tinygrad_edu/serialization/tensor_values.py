@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core import dtypes
 from ..nn.parameter import Parameter
-from ..tensors.devices import CPU
+from ..tensors.devices import CPU, device
 from ..tensors.dims import Size
 from ..tensors.generator import Generator
 from ..tensors.tensor import Tensor
@@ -102,8 +102,6 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "torch.nn.parameter.Parameter": _parameter,
     "torch.nn.backends.thnn._get_thnn_function_backend": lambda: None,  # in modules before 1.3
     "torch._C.Generator": lambda device=None: Generator(),
-    "torch.Size": _size,
-    "torch.device": lambda kind, index=None: CPU,
     "torch.torch_version.TorchVersion": lambda text: str.__str__(text),
 }
 NAMES: dict[str, Any] = {
@@ -114,4 +112,7 @@ NAMES: dict[str, Any] = {
     "torch.float16": dtypes.float32,
     "torch.bfloat16": dtypes.float32,
     "torch.Tensor": Tensor,
+    "torch.Size": Size,
+    "torch.device": device,
 }
+MAKERS: dict[type, Callable[..., Any]] = {Size: _size, device: lambda kind, index=None: CPU}
