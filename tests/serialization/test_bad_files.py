@@ -52,6 +52,12 @@ def array(shape, kind, data):
     return call("numpy._core.multiarray _reconstruct", np.ndarray, (0,), b"b") + code(state) + b"b"
 
 
+def random_state(position):
+    state = np.random.RandomState(0).get_state(legacy=False)
+    state["state"]["pos"] = position
+    return call("numpy.random._pickle __randomstate_ctor", "MT19937") + code(state) + b"b"
+
+
 def safetensors(shape, offsets):
     header = json.dumps({"w": {"dtype": "F32", "shape": shape, "data_offsets": offsets}}).encode()
     return len(header).to_bytes(8, "little") + header + ONE_TWO
@@ -103,10 +109,7 @@ BAD = {
     "too few objects": (zipped(array((9,), np.dtype("O"), [1])), "NumPy value"),
     "objects in records": (zipped(code(np.zeros(1, [("a", "O")]))), "objects in them"),
     "copies of an array": (zipped(b"(" + ARRAY_COPIES + b"t"), "expand"),
-    "random position": (
-        zipped(code(np.random.RandomState(0)).replace(b"Mp\2", b"Mp\x7f")),
-        "NumPy",
-    ),
+    "random position": (zipped(random_state(position=10**6)), "NumPy value"),
     "doubling path": (zipped(b"cpathlib\nPurePosixPath\nqP" + DOUBLED_PATH), "path is not valid"),
     "chain of deques": (zipped(DEQUE * 99 + b"a" * 98), "nests deques"),
     "chain from its top": (zipped(DEQUE + DEQUE + b"qAahA" + DEQUE + b"a"), "nests deques"),
