@@ -46,7 +46,7 @@ def _softmax_share(g: Value, out: Value, axes: Axes) -> Value:
     return out * (g - (g * out).sum(axes, keepdims=True))
 
 
-softmax.rule("x", "out · (g - Σ g · out)", _softmax_share)
+softmax.rule("x", "out · (g - Σ(g · out))", _softmax_share)
 
 
 @op
@@ -77,7 +77,7 @@ def masked_softmax(x: Array, scale: float, penalty: Value, axes: Axes) -> Value:
 
 masked_softmax.rule(
     "x",
-    "scale · out · (g - Σ g · out)",
+    "scale · out · (g - Σ(g · out))",
     fused(lambda g, out, scale, axes: scale * _softmax_share(g, out, axes)),
 )
-masked_softmax.rule("penalty", "out · (g - Σ g · out)", _softmax_share)
+masked_softmax.rule("penalty", "out · (g - Σ(g · out))", _softmax_share)

@@ -59,7 +59,7 @@ conv.rule(
 )
 conv.rule(
     "weight",
-    "Σ g · the window of x",
+    "each window of x times its pixel of g, summed",
     lambda g, x, window, groups: conv_weights(x, g, window, groups),
 )
 conv.rule("bias", "g, summed over images and pixels", lambda g: sum(g, (0, 2, 3), False))
@@ -69,7 +69,7 @@ conv_transpose.rule(
 )
 conv_transpose.rule(
     "weight",
-    "Σ y · the window of g",
+    "each window of g times its pixel of y, summed",
     lambda g, y, window, groups: conv_weights(g, y, window, groups),
 )
 

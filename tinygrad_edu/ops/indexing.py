@@ -194,5 +194,7 @@ def _overwritten_share(g: Value, *key: Any) -> Draft:
     return Draft(erase(0, whole(g), *key))
 
 
-assign.rule("values", "g at the places written", _written_share)
+assign.rule(
+    "values", "g at the places written (0 for a value that a later one replaced)", _written_share
+)
 assign.rule("x", "g, with 0 at the places written", _overwritten_share)

@@ -20,10 +20,10 @@ def _squared_error(y: Array, target: Array, axes: Axes) -> Value:
 
 
 mse_loss.rule(
-    "y", "g · 2 (y - target) / n", fused(lambda g, y, target, n: (y - target) * (g * 2 / n))
+    "y", "g · 2 · (y - target) / n", fused(lambda g, y, target, n: (y - target) * (g * 2 / n))
 )
 mse_loss.rule(
-    "target", "g · 2 (target - y) / n", fused(lambda g, y, target, n: (target - y) * (g * 2 / n))
+    "target", "g · 2 · (target - y) / n", fused(lambda g, y, target, n: (target - y) * (g * 2 / n))
 )
 
 
@@ -43,7 +43,11 @@ def _nll_share(g: Value, labels: Value, weights: Value, is_mean: bool, shape: Va
     return Patches(shape, (weights * (-g / (n or 1)), _true_class(labels)))
 
 
-nll_loss.rule("log_p", "-g · weight / n at each true class, else 0", _nll_share)
+nll_loss.rule(
+    "log_p",
+    "-g · weights / n at the labels, else 0 (n is Σ weights for a mean, 1 for a sum)",
+    _nll_share,
+)
 
 
 def _floored(log_p: Value) -> Value:

@@ -39,9 +39,16 @@ def _standardize_share(g: Value, x: Value, weight: Value, eps: float, axes: Axes
     return (u - along_constant - x_hat * along_x_hat) * scale
 
 
-standardize.rule("x", "(u - mean(u) - x̂ · mean(u · x̂)) / σ, for u = g · weight", _standardize_share)
 standardize.rule(
-    "weight", "g · x̂", fused(lambda g, x, eps, axes: g * _standardized(x, eps, axes)[0])
+    "x",
+    "(u - mean(u) - z · mean(u · z)) / s, with u = g · weight, z = (x - mean(x)) / s, "
+    "s = √(var(x) + eps)",
+    _standardize_share,
+)
+standardize.rule(
+    "weight",
+    "g · (x - mean(x)) / √(var(x) + eps)",
+    fused(lambda g, x, eps, axes: g * _standardized(x, eps, axes)[0]),
 )
 standardize.rule("bias", "g", lambda g: g)
 

@@ -71,14 +71,16 @@ def _add_if_chosen(cell: Array, y: Array, chosen: Array, number: int) -> None:
 
 max_pool.rule(
     "x",
-    "g at each window's maximum, else 0",
+    "g, added at the first maximum in each window of x",
     lambda g, x, window: window_spread(g, first_maxima(x, window), window),
 )
 window_sum.rule(
     "x",
-    "g, at every cell of its window",
+    "g, added to every cell of its window (or to the chosen cell, if there is one)",
     lambda g, chosen, window: window_spread(g, chosen, window),
 )
 window_spread.rule(
-    "y", "g, summed over the window", lambda g, chosen, window: window_sum(g, chosen, window)
+    "y",
+    "g, summed over each window (or read at the chosen cell, if there is one)",
+    lambda g, chosen, window: window_sum(g, chosen, window),
 )

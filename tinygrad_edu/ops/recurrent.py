@@ -39,10 +39,15 @@ _gated = fused(lambda x, gate: x * sigmoid(gate))
 
 lstm_memory.rule(
     "z",
-    "g · each gate's slope · the factor that it multiplies",
+    "[g · tanh(cell) · sigmoid'(input), g · c · sigmoid'(forget), "
+    "g · sigmoid(input) · tanh'(cell), 0], with z = [input, forget, cell, output]",
     lambda g, z, c: np.concatenate([*_memory_shares(g, *_first_three(z), c), np.zeros_like(g)], 1),
 )
-lstm_memory.rule("c", "g · sigmoid(forget)", lambda g, z: _gated(g, z[_gate(z, 1)]))
+lstm_memory.rule(
+    "c",
+    "g · sigmoid(forget), with z = [input, forget, cell, output]",
+    lambda g, z: _gated(g, z[_gate(z, 1)]),
+)
 
 
 @op
@@ -68,11 +73,11 @@ def _output_memory_share(g: Value, output: Value, c: Value) -> Value:
 
 lstm_output.rule(
     "z",
-    "g · tanh c · the output gate's slope",
+    "[0, 0, 0, g · tanh(c) · sigmoid'(output)], with z = [input, forget, cell, output]",
     lambda g, z, c: Patches(z.shape, (_output_gate_share(g, z[_gate(z, 3)], c), _gate(z, 3))),
 )
 lstm_output.rule(
     "c",
-    "g · sigmoid(output) · (1 - (tanh c)²)",
+    "g · sigmoid(output) · (1 - tanh(c)²), with z = [input, forget, cell, output]",
     lambda g, z, c: _output_memory_share(g, z[_gate(z, 3)], c),
 )

@@ -66,7 +66,7 @@ def _prod_share(g: Value, x: Value) -> Value:
     return g[..., None] * _product_of_earlier(x) * flip(_product_of_earlier(flip(x, last)), last)
 
 
-prod.rule("x", "g · the product of the other factors", _prod_share)
+prod.rule("x", "g · the product of the other factors in x", _prod_share)
 
 
 @op
@@ -88,7 +88,11 @@ def _cumprod_share(g: Value, x: Value) -> Value:
     return _product_of_earlier(x) * g
 
 
-cumprod.rule("x", "Σ g · the product of the other factors, from here to the end", _cumprod_share)
+cumprod.rule(
+    "x",
+    "the sum of (g · the product of the other factors in x) from here to the end",
+    _cumprod_share,
+)
 
 
 @op
@@ -123,8 +127,8 @@ def _extreme_share(g: Value, x: Value, out: Value, shape: Shape, axes: Axes) -> 
     return np.where(chosen, _unreduce(g, shape, axes) / ties, 0)
 
 
-amax.rule("x", "g, shared among the elements that equal out", _extreme_share)
-amin.rule("x", "g, shared among the elements that equal out", _extreme_share)
+amax.rule("x", "g, split evenly among the elements of x that equal out", _extreme_share)
+amin.rule("x", "g, split evenly among the elements of x that equal out", _extreme_share)
 
 
 @op
@@ -147,7 +151,7 @@ def _norm_share(g: Value, x: Value, out: Value, p: float, shape: Shape, axes: Ax
     return g * np.sign(x) * size ** (p - 1)
 
 
-norm.rule("x", "g · sign(x) · |x / out|ᵖ⁻¹", _norm_share)
+norm.rule("x", "g · sign(x) · |x / out|^(p - 1)", _norm_share)
 
 
 @op

@@ -44,10 +44,14 @@ def maximum(a: Value, b: Value) -> Value:
 
 
 maximum.rule(
-    "a", "g where a > b, g/2 where a = b", fused(lambda g, a, b: _contested(g, a < b, a == b))
+    "a",
+    "g where a > b, g/2 where a = b, else 0",
+    fused(lambda g, a, b: _contested(g, a < b, a == b)),
 )
 maximum.rule(
-    "b", "g where b > a, g/2 where a = b", fused(lambda g, a, b: _contested(g, b < a, a == b))
+    "b",
+    "g where b > a, g/2 where a = b, else 0",
+    fused(lambda g, a, b: _contested(g, b < a, a == b)),
 )
 
 
@@ -58,10 +62,14 @@ def minimum(a: Value, b: Value) -> Value:
 
 
 minimum.rule(
-    "a", "g where a < b, g/2 where a = b", fused(lambda g, a, b: _contested(g, a > b, a == b))
+    "a",
+    "g where a < b, g/2 where a = b, else 0",
+    fused(lambda g, a, b: _contested(g, a > b, a == b)),
 )
 minimum.rule(
-    "b", "g where b < a, g/2 where a = b", fused(lambda g, a, b: _contested(g, b > a, a == b))
+    "b",
+    "g where b < a, g/2 where a = b, else 0",
+    fused(lambda g, a, b: _contested(g, b > a, a == b)),
 )
 
 
@@ -73,17 +81,17 @@ def clamp(x: Array, low: Value, high: Value) -> Value:
 
 clamp.rule(
     "x",
-    "g where low ≤ x ≤ high",
+    "g where low ≤ x ≤ high, else 0",
     fused(lambda g, x, low, high: np.where((x >= low) & (x <= high), g, 0)),
 )
 clamp.rule(
     "low",
-    "g where x < low < high",
+    "g where x < low < high, else 0",
     fused(lambda g, x, low, high: np.where((x < low) & (low < high), g, 0)),
 )
 clamp.rule(
     "high",
-    "g where x > high or low > high",
+    "g where x > high or low > high, else 0",
     fused(lambda g, x, low, high: np.where((x > high) | (low > high), g, 0)),
 )
 
