@@ -21,16 +21,8 @@ from ..fusion.program import FOLDS, Step, needed_for
 from . import cpu, ir
 from .ir import Type, Value, Variable, as_value, convert, select, shuffle, splat
 from .jit import build
-from .steps import SCALARS, cast, maximum, minimum, write_step
-
-# How each fold takes in a term, and its value before the first.
-FOLDING: dict[str, tuple[Callable[[Value, Value], Value], float]] = {
-    "sum": (operator.add, 0),
-    "mean": (operator.add, 0),
-    "max": (maximum, -math.inf),
-    "min": (minimum, math.inf),
-}
-
+from .steps import SCALARS, cast, write_step
+from .totals import RUN, Total
 
 class Form(NamedTuple):
     """All that a kernel knows of its arrays."""
@@ -117,26 +109,26 @@ class Writer:
         self._store(row, flat)
 
     def _fold(self, row: Place, folds: list[int]) -> None:
-        """Sums are kept in float64, so that no number of terms can cost float32 a digit."""
-        steps, lanes, totals = self.steps, self.form.lanes, {}
-        for i in folds:
-            is_sum = steps[i].op in ("sum", "mean")
-            type = Type("double" if is_sum else SCALARS[steps[i].dtype], lanes)
-            totals[i] = Variable(FOLDING[steps[i].op][1], type)
-        with self._terms(row, [steps[i].operands[0] for i in folds]) as place:
-            for i, total in totals.items():
-                (combine, neutral), term = FOLDING[steps[i].op], place.known[steps[i].operands[0]]
-                if self.form.inner_is_folded and place.left:
-                    term = select(ir.first_lanes(place.left, lanes), term, neutral)
-                total.set(combine(cast(term, total.type.scalar), total.get()))
-        for i, total in totals.items():
-            result = total.get()
-            if self.form.inner_is_folded:
-                result = _fold_lanes(result, FOLDING[steps[i].op][0])
-            if steps[i].op == "mean":
-                count = convert("sitofp", self.terms, Type("double"))
-                result /= splat(count, result.type.lanes)
-            result = cast(result, SCALARS[steps[i].dtype])
+        steps, lanes = self.steps, self.form.lanes
+        totals = [Total(steps[i].op, Type(SCALARS[steps[i].dtype], lanes)) for i in folds]
+        operands, taken = [steps[i].operands[0] for i in folds], Variable(0)
+        with self._terms(row, operands) as place:
+
+            def true_lanes(left: Value | None) -> list[Value]:
+                terms = [place.known[i] for i in operands]
+                if not (left and self.form.inner_is_folded):
+                    return terms
+                mask = ir.first_lanes(left, lanes)
+                return [select(mask, x, t.neutral) for x, t in zip(terms, totals, strict=True)]
+
+            for total, term in zip(totals, self._masked(place, true_lanes), strict=True):
+                total.take(term)
+            taken.set(taken.get() + 1)
+            with ir.when((taken.get() % RUN).equals(0)):
+                for total in totals:
+                    total.end_run()
+        for i, total in zip(folds, totals, strict=True):
+            result = total.result(self.form.inner_is_folded, self.terms)
             row.known[i] = splat(ir.lane(result, 0), lanes) if i in self.uniform else result
 
     # Loops
@@ -183,9 +175,9 @@ class Writer:
             known[i] = write_step(steps[i], [known[j] for j in steps[i].operands])
 
     def _masked(self, place: Place, access: Callable[[Value | None], list[Value]]) -> list[Value]:
-        """The last vector of a row needs masks. Where they are slow, the others do without."""
-        if place.left is None or cpu.HAS_MASKS:
-            return access(place.left)
+        """The last vector of a row needs masks. The others are quicker without."""
+        if place.left is None:
+            return access(None)
         is_whole = place.left >= self.form.lanes
         return ir.either(is_whole, lambda: access(None), lambda: access(place.left))
 
@@ -222,10 +214,11 @@ class Writer:
             ir.store(ir.lane(x, 0), address)
         elif spacing == 1:
             ir.store(x, address, left and ir.first_lanes(left, lanes))
-        elif spacing == 2 and cpu.HAS_MASKS and left:
+        elif spacing == 2 and cpu.HAS_MASKS:
             is_even = ir.integers([1 - i % 2 for i in range(2 * lanes)], "i1")
             doubled = shuffle(x, x, [i // 2 for i in range(2 * lanes)])
-            ir.store(doubled, address, ir.first_lanes(left * 2, 2 * lanes) & is_even)
+            mask = ir.first_lanes(left * 2, 2 * lanes) & is_even if left else is_even
+            ir.store(doubled, address, mask)
         else:  # backwards, so that the last true lane overwrites the spare ones
             for i, each in reversed(list(enumerate(self._each(slot, address, left)))):
                 ir.store(ir.lane(x, i), each)
@@ -245,8 +238,3 @@ class Writer:
         return 0 if dtype is None else int(dtype.itemsize)
 
 
-def _fold_lanes(x: Value, combine: Callable[[Value, Value], Value]) -> Value:
-    """Combine the halves of a vector, until one lane is left."""
-    while half := x.type.lanes // 2:
-        x = combine(shuffle(x, x, range(half)), shuffle(x, x, range(half, 2 * half)))
-    return x
