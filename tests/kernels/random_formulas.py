@@ -14,7 +14,8 @@ STEPS = [
     "np.minimum({a}, {b})", "np.maximum({a}, 0)", "np.minimum(rate, {a})", "{a} * (1 - rate)",
     "{a} / count + rate ** count", "{a} * np.float32(0.5)", "{a} + np.sqrt(count)", "{a} * {test}",
     "np.where({test}, {a}, {b})", "np.where({test}, {a}, 0)", "np.where({test}, rate, {a})",
-    "{a} + np.sign(x)", "np.copysign({a}, y)", "{a} + np.floor(y)", "{a}.astype(np.float32)",
+    "np.exp(np.tanh({a}))", "{a} + np.sign(x)", "np.copysign({a}, y)", "{a} + np.floor(y)",
+    "{a}.astype(np.float32)",
 ]  # fmt: skip
 TESTS = [
     "mask", "~mask", "(x > 0)", "(x <= y)", "(y != z)", "(x == np.maximum(x, y))", "np.isnan(x)",

@@ -5,6 +5,7 @@ import types
 
 import numpy as np
 import pytest
+from kernels.guarded import guarded
 from kernels.random_formulas import check, layout
 from numpy.lib.stride_tricks import as_strided, sliding_window_view
 
@@ -87,6 +88,17 @@ def test_pooling_windows(route, size, stride, jobs_run):
     windows = windows[:, :, ::stride, ::stride]
     assert_same(fused(pool)(windows, (4, 5)), pool(windows, (4, 5)))
     assert jobs_run
+
+
+@pytest.mark.parametrize("axes", [0, 1, 2, (0, 2)])
+@pytest.mark.parametrize("columns", [1, 75])
+def test_an_exp_that_two_stages_need(route, axes, columns):
+    def weighted_softmax(x, weights, axes):
+        e = np.exp(x) * weights
+        return e / e.sum(axes, keepdims=True)
+
+    x, weights = guarded(numbers(5, 6, columns)), abs(numbers(5, 6, 75))
+    assert_same(fused(weighted_softmax)(x, weights, axes), weighted_softmax(x, weights, axes))
 
 
 def test_temporaries_are_bounded(route):

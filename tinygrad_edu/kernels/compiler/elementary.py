@@ -20,10 +20,10 @@ class Format(NamedTuple):
     exp_terms: int
     log_terms: int
     erf_terms: int
-    erfc_terms: int
+    erf_limit: float  # where erf has rounded to 1
 
 
-FORMATS = {"float": Format(23, 127, 7, 4, 10, 6), "double": Format(52, 1023, 13, 10, 18, 17)}
+FORMATS = {"float": Format(23, 127, 7, 4, 9, 4), "double": Format(52, 1023, 13, 10, 25, 6)}
 
 # ln 2 in two parts. The first has so few digits that its product with an exponent is exact.
 LN2_HIGH, LN2_LOW = 0.693145751953125, 1.4286068203094173e-06
@@ -131,24 +131,22 @@ def log1p(x: Value) -> Value:
 
 
 def erf(x: Value) -> Value:
-    """Taylor's series up to 1. Beyond that, 1 - e^(-x²) · a factor that changes slowly."""
-    form, one = FORMATS[x.type.scalar], as_value(1, x.type)
-    size = _at_most(absolute(x), 6)  # where erf has rounded to 1
-    square = size * size
-    taylor = [(-1) ** k / (math.factorial(k) * (2 * k + 1)) for k in range(form.erf_terms + 1)]
-    near = size * _polynomial(square, [2 / math.sqrt(math.pi) * c for c in taylor])
-    n, p = _split_exp(square * -1)
-    factor = _polynomial((size - 2) / (size + 2), _erfc_factor(form.erfc_terms))
-    far = one - _power_of_two(n, x.type) * _multiply_add(p, factor, factor)
-    return copysign(select(size < 1, near, far), x)
+    """1 - e^(-x · g(x)), where g is so smooth that one polynomial does for all x."""
+    form = FORMATS[x.type.scalar]
+    size = _at_most(absolute(x), form.erf_limit)
+    g = _polynomial(size, _fit_for_erf(form))
+    return copysign(_join_expm1(*_split_exp(size * g * -1)), x)
 
 
 @functools.cache
-def _erfc_factor(terms: int) -> list[float]:
-    """erfc(x) · e^(x²) for x from 1 to 6, fitted by a polynomial in (x - 2) / (x + 2)."""
-    x = np.geomspace(1, 6, 400)
-    weight = np.exp(-x * x)
-    factor = np.array([math.erfc(value) for value in x]) / weight
-    powers = np.vander((x - 2) / (x + 2), terms, increasing=True)
-    fit = np.linalg.lstsq(powers * weight[:, None], factor * weight, rcond=1e-18)
-    return [float(coefficient) for coefficient in fit[0]]
+def _fit_for_erf(form: Format) -> list[float]:
+    """g(x) = -log(1 - erf x) / x by least squares, weighted by how much an error would show."""
+    x = form.erf_limit * np.sin(np.linspace(1e-4, math.pi / 2, 1000)) ** 2  # denser at the ends
+    exact, rest = (np.array([function(at) for at in x]) for function in (math.erf, math.erfc))
+    g = np.log1p(exact / rest) / x
+    weight = x * rest / exact + 10 * 2.0**-form.digits
+    at_zero = 2 / math.sqrt(math.pi)
+    powers = x[:, None] ** np.arange(1, form.erf_terms) * weight[:, None]
+    scale = np.linalg.norm(powers, axis=0)
+    fit = np.linalg.lstsq(powers / scale, (g - at_zero) * weight, rcond=1e-18)[0]
+    return [at_zero, *(fit / scale).tolist()]

@@ -1,9 +1,9 @@
 """Writes the loops of a formula. For a softmax along the rows, they amount to this:
 
     for row in this task's rows:
-        for vector in row: largest = max(largest, x)          # stage 0
-        for vector in row: total += exp(x - largest)          # stage 1
-        for vector in row: out = exp(x - largest) / total     # stage 2
+        for vector in row: largest = max(largest, x)           # stage 0
+        for vector in row: total += (out := exp(x - largest))  # stage 1
+        for vector in row: out /= total                        # stage 2
 
 If vectors run across the rows instead, their loop is outside the stages, and each lane has folds
 of its own. Sizes and strides are read from the plan, so one kernel serves many shapes.
@@ -11,8 +11,6 @@ of its own. Sizes and strides are read from the plan, so one kernel serves many 
 
 import functools
 import itertools
-import math
-import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import Any, NamedTuple
@@ -24,6 +22,7 @@ from .jit import build
 from .steps import SCALARS, cast, write_step
 from .totals import RUN, Total
 
+
 class Form(NamedTuple):
     """All that a kernel knows of its arrays."""
 
@@ -32,6 +31,7 @@ class Form(NamedTuple):
     kept_loops: int  # besides the inner loop, which fills the vectors
     folded_loops: int
     inner_is_folded: bool
+    parking: tuple[int, int] | None  # a costly step, and an output that can hold it between stages
 
 
 class Range(NamedTuple):
@@ -57,6 +57,7 @@ class Writer:
     def __init__(self, steps: tuple[Step, ...], outputs: tuple[int, ...], form: Form) -> None:
         self.steps, self.form = steps, form
         self.outputs = dict(enumerate(outputs, len(form.spacings) - len(outputs)))
+        self.in_memory = {i: i for i, step in enumerate(steps) if step.op == "input"}  # the slots
         self.uniform: set[int] = set()  # the steps that are the same in every lane
         for i, step in enumerate(steps):
             if step.op == "input":
@@ -156,23 +157,34 @@ class Writer:
     @contextmanager
     def _terms(self, row: Place, wanted: Iterable[int]) -> Iterator[Place]:
         """Go over all that a fold takes in, and compute the wanted steps there."""
-        needed = needed_for(self.steps, wanted, row.known)
+        needed = needed_for(self.steps, wanted, {*row.known, *self.in_memory})
         with self._loops(self.folded, row) as run:
             inner = self._vectors(run, needed) if self.form.inner_is_folded else nullcontext(run)
             with inner as place:
                 self._compute(place, needed)
+                self._park(place)
                 yield place
 
     # Steps and memory
 
     def _compute(self, place: Place, wanted: Iterable[int]) -> None:
         known, steps = place.known, self.steps
-        due = [i for i in needed_for(steps, wanted, known) if i not in known]
-        inputs = [i for i in due if steps[i].op == "input"]
-        loaded = self._masked(place, lambda left: [self._load(i, place, left) for i in inputs])
-        known.update(zip(inputs, loaded, strict=True))
-        for i in due[len(inputs) :]:
-            known[i] = write_step(steps[i], [known[j] for j in steps[i].operands])
+        due = [i for i in needed_for(steps, wanted, {*known, *self.in_memory}) if i not in known]
+        slots = {i: self.in_memory[i] for i in due if i in self.in_memory}
+        loaded = self._masked(
+            place, lambda left: [self._load(s, place, left) for s in slots.values()]
+        )
+        known.update(zip(slots, loaded, strict=True))
+        for i in due:
+            if i not in slots:
+                known[i] = write_step(steps[i], [known[j] for j in steps[i].operands])
+
+    def _park(self, place: Place) -> None:
+        if self.form.parking:
+            step, slot = self.form.parking
+            if step in place.known and step not in {*self.in_memory, *self.uniform}:
+                self._store(place, {slot: step})
+                self.in_memory[step] = slot
 
     def _masked(self, place: Place, access: Callable[[Value | None], list[Value]]) -> list[Value]:
         """The last vector of a row needs masks. The others are quicker without."""
@@ -183,7 +195,7 @@ class Writer:
 
     def _load(self, slot: int, place: Place, left: Value | None) -> Value:
         address, spacing, lanes = place.addresses[slot], self.form.spacings[slot], self.form.lanes
-        scalar = "i8" if self.steps[slot].dtype == bool else SCALARS[self.steps[slot].dtype]
+        scalar = SCALARS[self._dtype(slot)].replace("i1", "i8")  # a bool takes a byte
         if spacing == 0:
             x = splat(ir.load(Type(scalar), address), lanes)
         elif spacing == 1:
@@ -234,7 +246,7 @@ class Writer:
         return as_value(spacing * self._item_size(slot))
 
     def _item_size(self, slot: int) -> int:
-        dtype: Any = self.steps[self.outputs.get(slot, slot)].dtype
-        return 0 if dtype is None else int(dtype.itemsize)
+        return getattr(self._dtype(slot), "itemsize", 0)
 
-
+    def _dtype(self, slot: int) -> Any:
+        return self.steps[self.outputs.get(slot, slot)].dtype

@@ -1,12 +1,13 @@
 """Arranges a formula's axes as loops: their order, which one fills the vectors, and the tasks."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..fusion.program import Program, Shape, innermost_run
+from ..fusion.program import FOLDS, Program, Shape, innermost_run, needed_for
 from . import cpu, pool
 from .formula_kernels import Form, build_kernel
 from .steps import can_write
@@ -58,6 +59,8 @@ class CompiledJob:
                 0 < abs(loop.strides[gathered]) < abs(inner.strides[gathered]) for loop in loops
             ):
                 widest = GATHERED_TILE
+        elif _only_folds(program) and not inner.is_folded and inner.size >= 4 * lanes:
+            lanes *= 4  # down columns, take several lines of the cache from each row
         kept = [loop for loop in loops if not loop.is_folded]
         folded = [loop for loop in loops if loop.is_folded]
 
@@ -74,13 +77,33 @@ class CompiledJob:
             self.tasks *= count
             table += [loop.size, tile, count, *loop.strides]
 
-        form = Form(lanes, spacings, len(kept), len(folded), inner.is_folded)
+        form = Form(lanes, spacings, len(kept), len(folded), inner.is_folded, _parking(program))
         self.kernel = build_kernel(program.steps, tuple(o.step for o in program.outputs), form)
         self.table = np.array(table, np.int64)
         self.address = self.table.ctypes.data
 
     def __call__(self, operands: tuple[Any, ...]) -> None:
         pool.run(self.kernel, self.address, operands, self.tasks)
+
+
+def _only_folds(program: Program) -> bool:
+    return program.cost < 12 and all(program.steps[o.step].is_flat for o in program.outputs)
+
+
+@functools.lru_cache(256)
+def _parking(program: Program) -> tuple[int, int] | None:
+    """An exp that a fold needs, and a new result too, need not be computed twice."""
+    steps = program.steps
+    folded = needed_for(steps, [step.operands[0] for step in steps if step.op in FOLDS])
+    for slot, output in enumerate(program.outputs, program.input_count):
+        result = steps[output.step]
+        if output.is_argument or result.is_flat:
+            continue
+        for i in needed_for(steps, [output.step], [i for i, s in enumerate(steps) if s.is_flat]):
+            is_alike = steps[i].dtype == result.dtype and not steps[i].is_flat
+            if steps[i].op == "exp" and is_alike and i in folded:
+                return i, slot
+    return None
 
 
 def _merged_loops(

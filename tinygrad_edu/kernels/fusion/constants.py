@@ -15,7 +15,7 @@ from .tracing import Untraceable, is_number
 TRUSTED_MODULES = ("numpy", "math", "operator", "_operator", "functools", "_functools")
 # These would tell a stand-in from an array, or give something new at each call.
 UNTRUSTED_NAMES = {"isinstance", "type", "hasattr", "getattr", "isscalar", "random", "print"}
-OUR_PACKAGE = __name__.rpartition(".fusion.")[0]
+PACKAGE = __name__.partition(".")[0]
 
 
 def watch_constants(formula: Any) -> list[tuple[Callable[[], Any], Any]]:
@@ -29,7 +29,7 @@ def watch_constants(formula: Any) -> list[tuple[Callable[[], Any], Any]]:
             raise Untraceable
         for look_up in _outer_variables(function):
             value = look_up()
-            if _is_trusted(inner := inspect.unwrap(value) if _is_fused(value) else value):
+            if _is_trusted(inner := inspect.unwrap(value, stop=_is_foreign)):
                 continue
             watched.append((look_up, value))
             if inspect.isfunction(inner):
@@ -55,15 +55,18 @@ def _outer_variables(function: Any) -> Iterator[Callable[[], Any]]:
                 yield functools.partial(function.__globals__.get, name)
 
 
-def _is_fused(x: Any) -> bool:
-    return inspect.isfunction(x) and x.__globals__.get("__package__") == OUR_PACKAGE
+def _is_foreign(wrapper: Any) -> bool:
+    """This package's decorators, such as `fused`, leave a function's meaning as it is."""
+    is_function = inspect.isfunction(wrapper)
+    home = wrapper.__globals__.get("__name__") if is_function else type(wrapper).__module__
+    return not str(home).startswith(PACKAGE + ".")
 
 
 def _is_trusted(x: Any) -> bool:
     home = x.__name__ if inspect.ismodule(x) else getattr(x, "__module__", None)
     if not (inspect.ismodule(x) or callable(x)) or isinstance(x, functools.partial):
         return False
-    is_ours = str(home).startswith(OUR_PACKAGE)
+    is_ours = str(home).startswith(PACKAGE + ".kernels")
     return isinstance(x, np.ufunc) or home in TRUSTED_MODULES or is_ours
 
 

@@ -10,6 +10,7 @@ from ..special import erf
 from .program import FOLDS, Array, Step
 
 RUN = 256  # terms that are added one after another. Rounding error grows with their number.
+ROW = 16 * RUN  # along a row, BLAS keeps at least 16 sums side by side
 
 
 def operation(steps: Sequence[Step], i: int) -> Callable[..., object]:
@@ -82,11 +83,8 @@ def fold(op: str, is_along_rows: bool, x: Array, out: Array) -> None:
     if FOLDS[op] is not np.add or x.dtype.kind != "f":
         FOLDS[op].reduce(x, int(is_along_rows), out.dtype, out=out)
         return
-    if terms <= RUN:  # as a product with ones, which BLAS does quickly
-        np.matmul(x if is_along_rows else x.T, _ones(x.dtype)[:terms], out)
-    elif is_along_rows and terms % 64 == 0 and x.flags.c_contiguous:
-        runs = x.reshape(-1, 64) @ _ones(x.dtype)[:64]
-        np.add.reduce(runs.reshape(out.size, -1), 1, out=out)
+    if terms <= (ROW if is_along_rows and x.flags.c_contiguous else RUN):
+        np.matmul(x if is_along_rows else x.T, _ones(x.dtype)[:terms], out)  # BLAS is quick
     else:  # NumPy adds in pairs, which is accurate, but only along rows
         np.add.reduce(np.ascontiguousarray(x if is_along_rows else x.T), 1, out=out)
     if op == "mean":
@@ -95,4 +93,4 @@ def fold(op: str, is_along_rows: bool, x: Array, out: Array) -> None:
 
 @functools.cache
 def _ones(dtype: np.dtype[Any]) -> Array:
-    return np.ones(RUN, dtype)
+    return np.ones(ROW, dtype)
