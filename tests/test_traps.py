@@ -192,3 +192,47 @@ def test_a_parameter_listed_twice():
 def test_negative_class_labels():
     with pytest.raises(IndexError, match="-1"):
         F.cross_entropy(tg.zeros(1, 3), tg.tensor([-1]))
+
+
+@pytest.mark.parametrize(("sign", "target"), [(-1, 0.0), (1, 1.0)])
+def test_digits_in_the_tails_of_a_binary_loss(sign, target):
+    def loss(x):
+        return F.binary_cross_entropy_with_logits(x, tg.full((2,), target), reduction="none")
+
+    exact = [math.exp(-16), math.exp(-17)]
+    assert loss(leaf([16, 17]) * sign).tolist() == pytest.approx(exact, rel=1e-5, abs=0)
+    slopes = grads(loss, [16 * sign, 17 * sign])[0]
+    assert slopes == pytest.approx([-sign * e for e in exact], rel=1e-5, abs=0)
+
+
+@pytest.mark.parametrize("bad", [math.nan, math.inf])
+@pytest.mark.parametrize(
+    ("layer", "others"),
+    [
+        (nn.AdaptiveAvgPool2d(2), [8, 16, 18]),
+        (nn.AvgPool2d(3, 2), [8, 16, 18]),
+        (nn.MaxPool2d(3, 2), [14, 22, 24]),
+        (lambda x: F.conv2d(x, tg.ones(1, 1, 3, 3), stride=2), [72, 144, 162]),
+    ],
+)
+def test_nan_and_inf_stay_in_their_window(layer, others, bad):
+    x = leaf([bad, *range(1, 25)])
+    y = layer(x.view(1, 1, 5, 5)).flatten()
+    assert not y[0].isfinite() and y[1:].tolist() == others
+    y.backward(tg.tensor([bad, 1, 1, 1]))
+    spoiled = ~x.grad.view(5, 5).isfinite()
+    assert spoiled[0, 0] and spoiled.sum() == spoiled[:3, :3].sum()
+
+
+@pytest.mark.parametrize("bad", [math.nan, math.inf])
+@pytest.mark.parametrize("mask", [None, tg.ones(3, 3).tril() > 0, tg.ones(3, 3).tril().log()])
+def test_a_hidden_key_cannot_spoil_attention(mask, bad):
+    q, k, v = tg.rand(3, 1, 2, 3, 4)
+    expected = F.scaled_dot_product_attention(q, k, v, is_causal=True)
+    k[:, :, -1] = bad
+    out = F.scaled_dot_product_attention(q, k, v, mask, is_causal=mask is None)
+    assert tg.equal(out[:, :, :2], expected[:, :, :2]) and out[:, :, 2].isnan().all()
+
+
+def test_a_border_never_takes_the_gradient_of_a_maximum():
+    assert grads(lambda x: F.max_pool2d(x.view(1, 1, 1), 3, padding=1), [-math.inf]) == [[1]]

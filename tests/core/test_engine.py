@@ -1,5 +1,6 @@
 """What the graph keeps, how its cost grows, and what survives threads and exceptions."""
 
+import contextlib
 import gc
 import threading
 import tracemalloc
@@ -248,6 +249,26 @@ def test_a_thread_records_while_another_is_inside_backward():
     y.register_hook(hook)
     y.backward()
     assert (x.grad.item(), w.grad.item()) == (2, 3)
+
+
+def test_threads_that_share_a_model_add_up_their_gradients():
+    """Every thread is made to find `.grad` empty, unless something keeps the others out."""
+    turn = threading.Barrier(4)
+
+    class Slow(tg.Tensor):
+        def __setattr__(self, name, value):
+            if name == "_grad" and value is not None:
+                with contextlib.suppress(threading.BrokenBarrierError):
+                    turn.wait(timeout=0.2)
+            super().__setattr__(name, value)
+
+    w = Slow([1.0]).requires_grad_()
+    threads = [threading.Thread(target=(w * 3).backward) for _ in range(4)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert w.grad.item() == 12
 
 
 def fail(*args):
