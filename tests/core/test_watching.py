@@ -47,13 +47,18 @@ def run_again(events, recorded, step):
     """Do to `step`'s tensors what the events did to those of `recorded`."""
     twins = {id(a): b for a, b in zip(recorded.tensors(), step.tensors(), strict=True)}
     step.optimizer.zero_grad()
-    for op, args, result in events:
-        args = [twins.get(id(arg), arg) for arg in args]
+    for op, given, result in events:
+        args = [twins.get(id(arg), arg) for arg in given]
         if op is None:
             args[0].backward()
             twins |= {id(old): new for old, new in zip(result, step.grads(), strict=True)}
-        else:  # an in-place method also gives its tensor the history of what is written
-            twins[id(result)] = update(*args) if op is ops.write else op(*args)
+        # A write in place also gives its target the history of what is written.
+        elif op is ops.write:
+            twins[id(result)] = update(*args)
+        elif op is ops.assign_in_place:
+            twins[id(result)] = twins[id(given[1])] = op(*args)
+        else:
+            twins[id(result)] = op(*args)
     return twins
 
 
