@@ -14,50 +14,61 @@ FORWARD, WEIGHTS, INPUT = "ngchwij,gocij->ngohw", "ngchwij,ngohw->gocij", "ngohw
 
 
 @pytest.fixture(params=["whole", "in small pieces"])
-def _pieces(request, monkeypatch):
-    """Makes small arrays meet the code for large ones."""
+def _pieces(request, monkeypatch, route):
+    """Makes small arrays meet the code for large ones, and picks kernels and cuts at random."""
     if request.param != "whole":
         monkeypatch.setattr(matrices, "BLOCK_BYTES", 2048)
         monkeypatch.setattr(matrices, "WORTH_A_THREAD", 100)
-    matrices._plan.cache_clear()
-    yield
-    matrices._plan.cache_clear()
+        monkeypatch.setattr(matrices, "_plan", matrices._Plan)  # which leaves the cache as it was
+    if request.param != "whole" and route == "always":
+        from tinygrad_edu.kernels.compiler import direct, packed, products
+
+        rng = np.random.default_rng(0)
+        monkeypatch.setattr(products, "_plan", products._plan.__wrapped__)
+        monkeypatch.setattr(products, "_longest_task", lambda *_: 10 ** rng.uniform(4, 6))
+        monkeypatch.setattr(products, "_tolerated_waste", lambda *_: rng.choice([0, *[np.inf] * 4]))
+        monkeypatch.setattr(products, "SUMMING", 0)
+        monkeypatch.setattr(packed, "HEIGHT", 20)
+        monkeypatch.setattr(packed, "DEPTH", 18)
+        monkeypatch.setattr(direct, "DEPTH", 5)
 
 
 def exact(spec, a, b):
-    """The product in float64, and the sum of the sizes of its terms."""
+    """The product in float64, the sum of the sizes of its terms, and their number."""
     a, b = a.astype(np.float64), b.astype(np.float64)
-    return np.einsum(spec, a, b), np.einsum(spec, abs(a), abs(b))
+    pairs = (a, b), (abs(a), abs(b)), (np.ones(a.shape), np.ones(b.shape))
+    return [np.einsum(spec, *pair) for pair in pairs]
 
 
-def assert_close(actual, expected, scale):
+def assert_close(actual, expected, scale, terms):
+    """Each addition rounds by eps · scale at most, and the errors add up like a random walk."""
     finite = np.isfinite(expected)
     np.testing.assert_array_equal(np.where(finite, 0, actual), np.where(finite, 0, expected))
     with np.errstate(invalid="ignore"):
-        is_close = abs(actual - expected) <= 16 * np.finfo(actual.dtype).eps * scale
+        is_close = (
+            abs(actual - expected) <= (1 + np.sqrt(terms)) * np.finfo(actual.dtype).eps * scale
+        )
     assert np.all(is_close | ~finite)
 
 
 def check(spec, a, b):
     with np.errstate(invalid="ignore"):
         result = contract(spec, a, b)
-    expected, scale = exact(spec, a, b)
+    expected, *bounds = exact(spec, a, b)
     assert (result.shape, result.dtype) == (expected.shape, a.dtype) and result.flags.c_contiguous
-    assert_close(result, expected, scale)
+    assert_close(result, expected, *bounds)
 
 
 def check_adding(spec, a, b, memory, view):
     """`view` makes add_to from a row-major array like `memory`."""
     places = view(np.arange(memory.size).reshape(memory.shape))
-    expected, scale = memory.astype(np.float64).ravel(), abs(memory).astype(np.float64).ravel()
-    product, size = exact(spec, a, b)
+    totals = np.array([memory.ravel(), abs(memory).ravel(), np.ones(memory.size)], np.float64)
     with np.errstate(invalid="ignore"):
-        np.add.at(expected, places.ravel(), product.ravel())
-        np.add.at(scale, places.ravel(), size.ravel())
+        for total, share in zip(totals, exact(spec, a, b), strict=True):
+            np.add.at(total, places.ravel(), share.ravel())
         target = view(memory)
         assert contract(spec, a, b, target) is target
-    repeats = np.bincount(places.ravel(), minlength=1).max()  # these are added one by one
-    assert_close(memory.ravel(), expected, scale * max(1, np.sqrt(repeats) / 4))
+    assert_close(memory.ravel(), *totals)
 
 
 def _varies(x, axis):
@@ -68,11 +79,11 @@ def random_product(rng, dtype):
     places = ["abo", "ao", "bo", "ab", "a", "b", "aab", "aao"]
     chances = [0.14, 0.25, 0.25, 0.28, 0.03, 0.03, 0.01, 0.01]
     letters = {c: rng.choice(places, p=chances) for c in "ijklmn"[: rng.integers(0, 7)]}
-    sizes, room = {}, 150_000
+    sizes, room = {}, 60_000
     for letter in letters:
         longest = min(room, 9 if "aa" in letters[letter] else rng.choice([3, 9, 40, 150, 1500]))
         sizes[letter] = int(rng.integers(1, longest + 1)) if rng.random() > 0.01 else 0
-        room //= max(1, sizes[letter])
+        room = max(1, room // max(1, sizes[letter] ** letters[letter].count("aa") * sizes[letter]))
     words = [[c for c in letters for place in letters[c] if place == x] for x in "abo"]
     in_a, in_b, in_out = ("".join(rng.permutation(word)) for word in words)
     operands, holed = [], []
@@ -170,6 +181,12 @@ def test_zero_times_nan_is_nan(route, spec, sizes):
     a, b = (np.zeros([size[c] for c in word]) for word in spec[:5].split(","))
     assert np.isnan(contract(spec, a, b + np.nan)).all()
     assert np.isnan(contract(spec, a + np.nan, b)).all()
+
+
+@pytest.mark.parametrize("spec", ["i,i->", "ij,ik->jk"])
+def test_a_long_sum_keeps_its_digits(route, spec):
+    x = np.random.default_rng(0).random((10**6, 3) if "j" in spec else 10**7, np.float32)
+    np.testing.assert_allclose(contract(spec, x, x), exact(spec, x, x)[0], rtol=2e-5)
 
 
 @pytest.mark.parametrize("dtype", [np.int64, np.int8, np.uint8, bool])

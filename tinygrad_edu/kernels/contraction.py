@@ -15,6 +15,9 @@ from .threads import in_parallel
 # Counted in multiplications. Below these, nothing is quicker than one call of NumPy:
 SMALL_FOR_BLAS = 1 << 18  # and BLAS starts no threads of its own
 SMALL_FOR_EINSUM = 1 << 13
+SMALL_FOR_COMPILING = 1 << 15
+
+FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 
 
 def contract(spec: str, a: Any, b: Any, add_to: Any = None) -> Any:
@@ -42,11 +45,19 @@ def contract(spec: str, a: Any, b: Any, add_to: Any = None) -> Any:
     if work == 0:
         return add_to if add else np.zeros(shape, a.dtype)
 
+    is_large = work >= SMALL_FOR_BLAS or (work >= SMALL_FOR_COMPILING and not one_call)
+    if (is_large or switch.mode == "always") and a.dtype in FLOATS and switch.compiler_is_on():
+        return _compiled()(spec, a, b, add_to if add else empty(shape, a.dtype), add)
     if one_call and not add and work < 2 * matrices.WORTH_A_THREAD and not is_small:
         return in_parallel(lambda pair: one_call(*pair), [(a, b)])[0]
-    out = add_to if add else empty(shape, a.dtype)
-    matrices.multiply(spec, a, b, out, add)
-    return out
+    return matrices.multiply(spec, a, b, add_to if add else empty(shape, a.dtype), add)
+
+
+@functools.cache
+def _compiled() -> Callable[..., Array]:
+    from .compiler import products
+
+    return products.multiply
 
 
 @functools.lru_cache(maxsize=1024)

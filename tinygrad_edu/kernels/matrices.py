@@ -19,6 +19,7 @@ from .storage import Array, empty
 from .threads import in_parallel
 
 BLOCK_BYTES = 1 << 20  # of one copy
+LONGEST_SUM = 1 << 17  # in one block: beyond this BLAS loses digits
 WORTH_A_THREAD = 5 << 20  # multiplications
 COPYING = 32  # a number takes as long as this many multiplications
 
@@ -41,7 +42,7 @@ def plain_product(spec: str) -> Callable[[Array, Array], Array] | None:
     return lambda a, b: (a.T if left else a).dot(b.T if right else b)
 
 
-def multiply(spec: str, a: Array, b: Array, out: Array, add: bool) -> None:
+def multiply(spec: str, a: Array, b: Array, out: Array, add: bool) -> Array:
     """Write the product to `out`, or add it."""
     layouts = [(x.shape, x.strides) for x in (a, b, out)]
     plan = _plan(spec, *layouts, a.itemsize, add)
@@ -54,6 +55,7 @@ def multiply(spec: str, a: Array, b: Array, out: Array, add: bool) -> None:
             plan.multiply_block(views, block)
 
     in_parallel(do_share, plan.shares())
+    return out
 
 
 class _Plan:
@@ -126,12 +128,17 @@ class _Plan:
         def size(places: list[int]) -> int:
             return math.prod(steps[i] for i in places)
 
+        def halve(places: list[int]) -> None:
+            i = next(i for i in places if steps[i] > 1)
+            steps[i] = -(-steps[i] // 2)
+
+        while size(self.inner) > LONGEST_SUM:
+            halve(self.inner)
         while copies := [array for array in range(3) if self.is_copied[array]]:
             largest = max(copies, key=lambda array: size(self.places[array]))
             if size(self.places[largest]) * self.itemsize <= BLOCK_BYTES:
                 break
-            i = next(i for i in self.batch + max(self.sides[largest], key=size) if steps[i] > 1)
-            steps[i] = -(-steps[i] // 2)
+            halve(self.batch + max(self.sides[largest], key=size))
         return steps
 
     def shares(self) -> list[list[Block]]:
