@@ -1,6 +1,7 @@
 """Both sets of threads: Python's on the NumPy route, and the compiler's pool."""
 
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -162,15 +163,27 @@ multiply()
     assert run(code, route) == ["None"]
 
 
+def test_ctrl_c_takes_effect_when_a_compilation_has_ended(compiled):
+    from tinygrad_edu.kernels.compiler import jit
+
+    compiled_before, handler = len(jit._modules), signal.getsignal(signal.SIGINT)
+    with pytest.raises(KeyboardInterrupt):
+        jit.build(lambda: signal.raise_signal(signal.SIGINT), 0)
+    assert len(jit._modules) == compiled_before + 1 and signal.getsignal(signal.SIGINT) is handler
+
+
 def test_ctrl_c_is_never_lost_and_breaks_nothing(route):
     code = """
 import _thread
+def interrupt(delay):
+    time.sleep(delay)
+    _thread.interrupt_main()
 set_num_threads(2)
 multiply()
 rng = np.random.default_rng(0)
 for _ in range(40):
     try:
-        _thread.start_new_thread(lambda t: (time.sleep(t), _thread.interrupt_main()), (rng.random() / 100,))
+        _thread.start_new_thread(interrupt, (rng.random() / 100,))
         while True:  # new shapes, so that some interruptions fall while a kernel is compiled
             y = np.ones(rng.integers(1, 400, 2), rng.choice(["f", "d"]))
             assert (contract("ij,kj->ik", y, y) == y.shape[1]).all()

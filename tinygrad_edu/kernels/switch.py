@@ -29,8 +29,11 @@ def compiler_is_on() -> bool:
 
 @functools.cache
 def _compiler_works() -> bool:
+    from .compiler.interrupts import ctrl_c_waits
+
     try:
-        importlib.import_module(".compiler.pool", __package__)  # which compiles its own loops
+        with ctrl_c_waits():
+            importlib.import_module(".compiler.pool", __package__)  # which compiles its own loops
     except (ImportError, OSError, RuntimeError, AttributeError):  # absent, forbidden, or too old
         return False
     return True

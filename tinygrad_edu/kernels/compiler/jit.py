@@ -7,6 +7,7 @@ from collections.abc import Callable
 import llvmlite.binding as llvm
 
 from . import cpu, ir
+from .interrupts import ctrl_c_waits
 
 llvm.check_jit_execution()  # some systems forbid running code that a program wrote
 
@@ -25,7 +26,7 @@ if hasattr(os, "register_at_fork"):  # a child must not inherit half a compilati
 def build(body: Callable[..., object], arity: int) -> int:
     """Compile the function of `arity` integers that `body` writes, and return its address.
     The code is never freed. Build what `body` calls first: it must not call `build` itself."""
-    with _lock:
+    with _lock, ctrl_c_waits():
         name, text = ir.function(body, arity)
         module = llvm.parse_assembly(text)
         module.triple, module.data_layout = _machine.triple, str(_machine.target_data)

@@ -4,14 +4,14 @@ The block is given by two tables of offsets: of its lines, and of the places alo
 that lie side by side in memory are moved as one vector.
 """
 
+import ctypes
 import functools
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..storage import Array
-from . import cpu, ir
+from . import cpu, ir, pool
 from .ir import Type, Value, Variable, as_long_as, loop, when
 from .jit import build
 from .walks import LONGEST_BLOCK, OVERHANG, ceil_div
@@ -49,13 +49,11 @@ def _every_other(vector: Type, mask: Value | None) -> Value:
     return ir.shuffle(mask or yes, no, [lanes if i % 2 else i // 2 for i in range(2 * lanes)])
 
 
-_tables: dict[int, Array] = {}
-
-
+@functools.cache
 def dense_rows(pitch: int) -> int:
     """The address of the table for a buffer whose rows are `pitch` bytes apart."""
     table = np.arange(LONGEST_BLOCK + OVERHANG, dtype=np.int64) * pitch
-    return _tables.setdefault(pitch, table).ctypes.data
+    return int(ctypes.memmove(pool.lasting_memory(table.nbytes), table.ctypes.data, table.nbytes))
 
 
 class Move(NamedTuple):

@@ -151,11 +151,17 @@ def _wait_for_workers(board: Value) -> None:
         call(_SLEEP, load(INT, board + SEATS + ALARM), 1)
 
 
-def _lasting_memory(size: int) -> int:
-    """The address of zeros that are never freed: workers outlive the interpreter."""
+def _page_aligned(size: int) -> tuple[int, object]:
+    """The address of zeros, and the array that keeps them."""
     memory = np.zeros(size + 4096, np.uint8)
+    return memory.ctypes.data + -memory.ctypes.data % 4096, memory
+
+
+def lasting_memory(size: int) -> int:
+    """The address of zeros that are never freed: workers outlive the interpreter."""
+    address, memory = _page_aligned(size)
     _python.Py_IncRef(ctypes.py_object(memory))
-    return memory.ctypes.data + -memory.ctypes.data % 4096
+    return address
 
 
 def _new_alarm() -> int:
@@ -168,7 +174,7 @@ class _Crew:
     """The board, and the workers that have been started so far."""
 
     def __init__(self) -> None:
-        self.board = _lasting_memory(SEATS + MOST_THREADS * ROW)
+        self.board = lasting_memory(SEATS + MOST_THREADS * ROW)
         _word.from_address(self.board + SEATS + ALARM).value = _new_alarm()
         self.size = 1  # the caller
         self.lock = threading.RLock()
@@ -180,14 +186,13 @@ class _Crew:
                 seat = self.board + SEATS + number * ROW
                 _word.from_address(seat + NUMBER).value = number
                 _word.from_address(seat + ALARM).value = _new_alarm()
-                _word.from_address(seat + SCRATCH).value = _lasting_memory(SCRATCH_BYTES)
+                _word.from_address(seat + SCRATCH).value = lasting_memory(SCRATCH_BYTES)
                 _start_thread(_WORK, seat)  # if that fails, the others take its tasks
 
 
 class _Caller(threading.local):
     def __init__(self) -> None:
-        self.memory = np.empty(SCRATCH_BYTES + 4096, np.uint8)
-        self.scratch = self.memory.ctypes.data + -self.memory.ctypes.data % 4096
+        self.scratch = _page_aligned(SCRATCH_BYTES)
 
 
 _WORK = build(_work, 1)
@@ -206,4 +211,5 @@ def run(kernel: int, plan: int, arrays: tuple[Any, ...], tasks: int) -> None:
     if count > _crew.size:
         count = min(count, MOST_THREADS)
         _crew.grow(count)
-    _LAUNCH(kernel, plan, arrays, tasks, _caller.scratch, _crew.board, count)
+    scratch, _kept = _caller.scratch  # or a program that is ending would free it meanwhile
+    _LAUNCH(kernel, plan, arrays, tasks, scratch, _crew.board, count)
