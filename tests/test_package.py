@@ -1,5 +1,6 @@
 import ast
 import doctest
+import graphlib
 import importlib
 import importlib.util
 import pkgutil
@@ -46,6 +47,39 @@ def test_a_folder_imports_only_from_those_above_it(name):
         package, folder, *_ = [*imported.split("."), None]
         if package == "tinygrad_edu" and folder != own:
             assert LEVEL[folder] < LEVEL[own], f"{name} imports {imported}"
+
+
+def imported_files(name):
+    """The package's files that a file imports, at its top, for type checkers or in a function."""
+    for imported in imported_names(importlib.import_module(name)):
+        file = imported if imported in MODULES else imported.rpartition(".")[0]
+        if file in ("tinygrad_edu", *MODULES):
+            yield file
+
+
+def test_no_files_import_each_other_in_a_cycle():
+    imports = {name: set(imported_files(name)) for name in ("tinygrad_edu", *MODULES)}
+    assert "tinygrad_edu.tensors.pointwise" in imports["tinygrad_edu.tensors.tensor"]
+    graphlib.TopologicalSorter(imports).prepare()  # raises, and lists the files of a cycle
+
+
+def test_tensor_has_two_ancestors():
+    assert [kind.__name__ for kind in tg.Tensor.__mro__[1:-1]] == ["TensorBase", "Tracked"]
+
+
+def test_import_installs_no_finder():
+    code = (
+        "import sys, numpy; before = sys.meta_path[:], sys.path_hooks[:]; import tinygrad_edu;"
+        "print(before == (sys.meta_path, sys.path_hooks))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "True\n"
+
+
+def test_a_star_import_gives_every_public_name_and_no_other():
+    folders = {"core", "hardware", "kernels", "ops", "runner", "tensors"}
+    public = {name for name in vars(tg) if not name.startswith("_")} - folders
+    assert sorted(tg.__all__) == sorted(public)
+    assert not public & {"np", "T", "TensorBase", "array_of"}
 
 
 def test_docstring_examples_run(tmp_path, monkeypatch):

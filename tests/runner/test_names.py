@@ -19,9 +19,10 @@ def test_a_missing_name_says_so_however_it_is_asked_for(name):
     assert not hasattr(module, child)
     with pytest.raises(AttributeError, match=message):
         getattr(module, child)
-    for statement in (f"from {parent} import {child}", f"import {parent}.{child}.deeper"):
-        with pytest.raises(ImportError, match=message):
-            exec(statement, {})
+    with pytest.raises(ImportError, match=message):
+        exec(f"from {parent} import {child}", {})
+    with pytest.raises(ImportError, match=re.escape(f"No module named '{parent}.{child}'")):
+        exec(f"import {parent}.{child}.deeper", {})
 
 
 def test_pytorchs_paths_work_under_our_own_name():

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
-from ..tensors.backward import accumulate, differentiate
+from ..tensors.gradients import accumulate, differentiate
 from ..tensors.tensor import Tensor
 
 Tensors: TypeAlias = Tensor | Iterable[Tensor]

@@ -20,7 +20,7 @@ from ..core.op import Op
 from ..core.rule import Rule
 from ..core.sharing import safe_to_save
 from ..core.watching import notify
-from ..tensors.backward import copy_for_user, copy_for_walk
+from ..tensors.gradients import copy_for_user, copy_for_walk
 from ..tensors.mutation import update
 from ..tensors.tensor import Tensor
 from .context import FunctionCtx

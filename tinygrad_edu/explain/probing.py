@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ..nn import Module
-from ..tensors.factories import get_rng_state, set_rng_state
+from ..tensors.generator import get_rng_state, set_rng_state
 from ..tensors.tensor import Tensor
 from .text import printable
 

@@ -1,10 +1,8 @@
 """PyTorch's import paths lead to this library's modules, and a name that is missing says so."""
 
 import functools
-import importlib
+import opcode
 import sys
-from collections.abc import Sequence
-from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
@@ -38,62 +36,39 @@ def lacks(name: str) -> str:
     return f"{PACKAGE} has no {name}. Its docs/pytorch.md lists the parts of PyTorch that it has"
 
 
-def explain_missing_names() -> None:
+def public_modules() -> list[ModuleType]:
+    return [
+        module
+        for name, module in list(sys.modules.items())
+        if name.partition(".")[0] == PACKAGE and not name.startswith(_ENGINE)
+    ]
+
+
+def answer_to_pytorchs_names() -> None:
     """Prepare each public module. Done at run time, so type checkers still see a typo as one."""
-    for name, module in list(sys.modules.items()):
-        if name.partition(".")[0] == PACKAGE and not name.startswith(_ENGINE):
-            vars(module).setdefault("__getattr__", functools.partial(_missing_attribute, name))
-            # Python asks the finder about `from module import name` only if the module has a path.
-            vars(module).setdefault("__path__", [])
-    if finder not in sys.meta_path:
-        sys.meta_path.insert(0, finder)
+    for module in public_modules():
+        vars(module).setdefault("__getattr__", functools.partial(_missing, module.__name__))
+    _make_importable(PACKAGE, sys.modules[PACKAGE])
+    for path, home in _PUBLIC_HOME.items():
+        sys.modules.setdefault(path, sys.modules[home])
 
 
-def _missing_attribute(module: str, name: str) -> Any:
+def _make_importable(path: str, module: ModuleType) -> None:
+    """So that `import tinygrad_edu.backends.cudnn` finds a module whose file is elsewhere."""
+    sys.modules.setdefault(path, module)
+    for name in vars(module).get("__all__", ()):
+        if isinstance(child := getattr(module, name), ModuleType):
+            _make_importable(f"{path}.{name}", child)
+
+
+def _missing(module: str, name: str) -> Any:
     if f"{module}.{name}" in _PUBLIC_HOME:
         return sys.modules[_PUBLIC_HOME[f"{module}.{name}"]]
     if module in _PUBLIC_HOME:
         home = sys.modules[_PUBLIC_HOME[module]]
         if name in home.__all__:
             return getattr(home, name)
-    raise AttributeError(lacks(f"{module}.{name}"))
-
-
-class Finder:
-    """Answers imports under the names in `roots` with modules of this library."""
-
-    def __init__(self) -> None:
-        self.roots = {PACKAGE: PACKAGE}
-
-    def find_spec(
-        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
-        if name.partition(".")[0] not in self.roots:
-            return None
-        parent_name, _, child = name.rpartition(".")
-        if parent_name:
-            parent = sys.modules[parent_name]
-            own_name = f"{parent.__name__}.{child}"
-            if not PathFinder.find_spec(own_name, path):  # not a file, but perhaps an attribute
-                module = getattr(parent, child, None)
-                if not isinstance(module, ModuleType):
-                    raise ModuleNotFoundError(lacks(own_name))
-                own_name = module.__name__
-        else:
-            own_name = self.roots[name]
-        if own_name == name:
-            return None  # an ordinary import
-        loader: Any = self
-        return ModuleSpec(name, loader, loader_state=own_name)
-
-    def create_module(self, spec: ModuleSpec) -> None:
-        """Python makes an empty placeholder."""
-
-    def exec_module(self, placeholder: Any) -> None:
-        """Put the one real module in its place. Loading the file again under its other name
-        would make a second Tensor class."""
-        own_name = placeholder.__spec__.loader_state
-        sys.modules[placeholder.__name__] = importlib.import_module(own_name)
-
-
-finder = Finder()
+    # `from module import name` would replace the message of an AttributeError with its own.
+    caller = sys._getframe(1)
+    is_import = caller.f_code.co_code[caller.f_lasti] == opcode.opmap["IMPORT_FROM"]
+    raise (ModuleNotFoundError if is_import else AttributeError)(lacks(f"{module}.{name}"))

@@ -10,7 +10,7 @@ from types import ModuleType, TracebackType
 
 from ..core.mistakes import PACKAGE
 from ..tensors.tensor import Tensor
-from . import names
+from . import finder, names
 from .versions import VERSIONS, Installed, Version
 
 USAGE = f"""usage: python -m {PACKAGE} run script.py [args]
@@ -51,11 +51,14 @@ def main(arguments: list[str]) -> int:
 
 def stand_in_for_pytorch() -> None:
     """From now on, `torch` and `torchvision` are this library."""
-    for name, own_name in (("torch", PACKAGE), ("torchvision", f"{PACKAGE}.vision")):
-        names.finder.roots[name] = own_name
+    roots = {"torch": PACKAGE, "torchvision": f"{PACKAGE}.vision"}
+    for name, own_name in roots.items():
         vars(importlib.import_module(own_name))["__version__"] = Version(VERSIONS[name])
         sys.meta_path.insert(0, Installed(name))
-    names.explain_missing_names()
+    sys.meta_path.insert(0, finder.Finder(roots))
+    for module in names.public_modules():
+        # Python asks the finder about `import module.name` only if the module has a path.
+        vars(module).setdefault("__path__", [])
 
 
 def _report(error: BaseException) -> None:
@@ -68,10 +71,10 @@ def _report(error: BaseException) -> None:
 
 def _without_runner(trace: TracebackType | None) -> TracebackType | None:
     """The traceback less the frames of this folder and of the import system."""
-    kept = []
+    kept, ours = [], (__file__, finder.__file__, names.__file__)
     while trace:
         file = trace.tb_frame.f_code.co_filename
-        if file not in (__file__, names.__file__) and not file.startswith("<frozen importlib"):
+        if file not in ours and not file.startswith("<frozen importlib"):
             kept.append(trace)
         trace = trace.tb_next
     relinked = None

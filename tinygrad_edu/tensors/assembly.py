@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,15 +10,22 @@ from .. import ops
 from ..core.arrays import Array
 from ..core.op import without_gradient
 from ..core.tracked import Tracked
+from . import reductions
+from .base import T, TensorBase
 from .dims import Sizes, axes_of, axis_of, numpy_names, shape_of
-from .indexing import as_indices
+from .indexing import as_indices, index_select
+from .making import new_zeros
 from .operands import array_of, listed, promote
+from .pointwise import masked_fill
+from .views import expand, numel, reshape, split, transpose, unsqueeze
 
-if TYPE_CHECKING:
-    from .tensor import Tensor
+__all__ = [
+    "cat", "concat", "concatenate", "diag", "flip", "hstack", "meshgrid", "repeat_interleave",
+    "roll", "stack", "tile", "trace", "tril", "triu", "vstack",
+]  # fmt: skip
 
 
-def _parts(tensors: Sequence[Tensor], name: str) -> Sequence[Tensor]:
+def _parts(tensors: Sequence[T], name: str) -> Sequence[T]:
     if not isinstance(tensors, (list, tuple)):
         raise TypeError(f"{name} takes a list of tensors, as in {name}([a, b])")
     if not tensors:
@@ -28,7 +34,7 @@ def _parts(tensors: Sequence[Tensor], name: str) -> Sequence[Tensor]:
 
 
 @numpy_names
-def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
+def cat(tensors: Sequence[T], dim: int = 0) -> T:
     """Join tensors end to end along an existing dimension."""
     parts = _parts(tensors, "cat")
     first = next((x._array.shape for x in parts if x._array.shape != (0,)), (0,))
@@ -41,34 +47,34 @@ def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
         others_differ = shape[:axis] != first[:axis] or shape[axis + 1 :] != first[axis + 1 :]
         if others_differ or len(shape) != len(first):
             raise RuntimeError(f"cat got shapes {first} and {shape}: only dim {dim} may differ")
-    result: Tensor = ops.cat(axis, *parts)
+    result: T = ops.cat(axis, *parts)
     return result.contiguous()
 
 
 @numpy_names
-def stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
+def stack(tensors: Sequence[T], dim: int = 0) -> T:
     """Join tensors of one shape along a new dimension."""
     parts = _parts(tensors, "stack")
     first = parts[0]._array.shape
     for x in parts:
         if x._array.shape != first:
             raise RuntimeError(f"stack needs equal shapes, but got {first} and {x._array.shape}")
-    result: Tensor = ops.stack(axis_of(dim, len(first) + 1), *parts)
+    result: T = ops.stack(axis_of(dim, len(first) + 1), *parts)
     return result
 
 
-def hstack(tensors: Sequence[Tensor]) -> Tensor:
+def hstack(tensors: Sequence[T]) -> T:
     """Join tensors side by side: vectors end to end, and others along dimension 1."""
-    parts = [x if x.ndim else x[None] for x in _parts(tensors, "hstack")]
+    parts = [x if x.ndim else unsqueeze(x, 0) for x in _parts(tensors, "hstack")]
     return cat(parts, 0 if parts[0].ndim == 1 else 1)
 
 
-def vstack(tensors: Sequence[Tensor]) -> Tensor:
+def vstack(tensors: Sequence[T]) -> T:
     """Join tensors one above the other. A vector counts as a row."""
-    return cat([x if x.ndim > 1 else x.reshape(1, x.numel()) for x in _parts(tensors, "vstack")])
+    return cat([x if x.ndim > 1 else reshape(x, 1, numel(x)) for x in _parts(tensors, "vstack")])
 
 
-def repeat(input: Tensor, *repeats: Sizes) -> Tensor:
+def repeat(input: T, *repeats: Sizes) -> T:
     """Tile the whole tensor, so many times along each dimension."""
     counts = shape_of(repeats)
     if len(counts) < input.ndim or min(counts, default=0) < 0:
@@ -82,23 +88,23 @@ def repeat(input: Tensor, *repeats: Sizes) -> Tensor:
         spaced += [1, size]
         stretched += [count, size]
         merged.append(count * size)
-    tiles = ops.copy(input.reshape(spaced).expand(stretched), input._array.dtype, "C")
+    tiles = ops.copy(expand(reshape(input, spaced), stretched), input._array.dtype, "C")
     return ops.reshape(tiles, tuple(merged))
 
 
-def tile(input: Tensor, *dims: Sizes) -> Tensor:
+def tile(input: T, *dims: Sizes) -> T:
     """`repeat`, with 1 for any counts that are missing at the front."""
     counts = shape_of(dims)
     return repeat(input, (1,) * (array_of(input).ndim - len(counts)) + counts)
 
 
 @numpy_names
-def repeat_interleave(input: Tensor, repeats: int | Tensor, dim: int | None = None) -> Tensor:
+def repeat_interleave(input: T, repeats: int | TensorBase, dim: int | None = None) -> T:
     """Repeat each element, or each slice along `dim`, where it stands."""
     if dim is None:
-        input, dim = input.reshape(-1), 0
+        input, dim = reshape(input, -1), 0
     counts = repeats if isinstance(repeats, Tracked) else input._wrap(np.asarray(repeats))
-    return input.index_select(dim, _repeated_positions(counts, input.size(dim)))
+    return index_select(input, dim, _repeated_positions(counts, input.size(dim)))
 
 
 @without_gradient
@@ -108,45 +114,45 @@ def _repeated_positions(counts: Array, size: int) -> Array:
     return np.arange(size, dtype=np.int64).repeat(as_indices(counts))
 
 
-def flip(input: Tensor, *axes: Sizes, dims: Sequence[int] | None = None) -> Tensor:
+def flip(input: T, *axes: Sizes, dims: Sequence[int] | None = None) -> T:
     """A copy, reversed along the given dimensions."""
     named = shape_of(axes, dims)
     return ops.flip(input, axes_of(named, array_of(input)) if named else ())
 
 
-def roll(input: Tensor, shifts: Sizes, dims: Sizes | None = None) -> Tensor:
+def roll(input: T, shifts: Sizes, dims: Sizes | None = None) -> T:
     """Shift along dimensions. What leaves one end comes back at the other."""
     steps, axes = shape_of([shifts]), shape_of([() if dims is None else dims])
     if not axes:
-        return ops.reshape(roll(input.reshape(-1), shifts, 0), input._array.shape)
+        return ops.reshape(roll(reshape(input, -1), shifts, 0), input._array.shape)
     if len(steps) != len(axes):
         raise RuntimeError(f"roll needs one shift for each dimension, but got {shifts} for {dims}")
     for step, dim in zip(steps, axes, strict=True):
         size = input.size(dim)
         wrapped = step % size if size else 0
-        input = cat(input.split([size - wrapped, wrapped], dim)[::-1], dim)
+        input = cat(split(input, [size - wrapped, wrapped], dim)[::-1], dim)
     return input
 
 
-def _on_or_below(input: Tensor, diagonal: int) -> Array:
+def _on_or_below(input: TensorBase, diagonal: int) -> Array:
     if array_of(input).ndim < 2:
         raise RuntimeError(f"tril and triu need a matrix or a batch of them, not {input.shape}")
     return np.tri(input.size(-2), input.size(-1), diagonal, bool)
 
 
-def tril(input: Tensor, diagonal: int = 0) -> Tensor:
+def tril(input: T, diagonal: int = 0) -> T:
     """The lower triangle of each matrix, with zeros above it."""
     below = _on_or_below(input, diagonal)
-    return input.masked_fill(input._wrap(~below), 0)
+    return masked_fill(input, input._wrap(~below), 0)
 
 
-def triu(input: Tensor, diagonal: int = 0) -> Tensor:
+def triu(input: T, diagonal: int = 0) -> T:
     """The upper triangle of each matrix, with zeros below it."""
     below = _on_or_below(input, diagonal - 1)
-    return input.masked_fill(input._wrap(below), 0)
+    return masked_fill(input, input._wrap(below), 0)
 
 
-def diag(input: Tensor, diagonal: int = 0) -> Tensor:
+def diag(input: T, diagonal: int = 0) -> T:
     """The diagonal of a matrix, or the matrix that has a vector for its diagonal."""
     if array_of(input).ndim not in (1, 2):
         raise RuntimeError(f"diag needs a vector or a matrix, not {input.shape}")
@@ -156,29 +162,30 @@ def diag(input: Tensor, diagonal: int = 0) -> Tensor:
         return ops.index(input, range(row, row + count), range(column, column + count))
     count, size = len(input), len(input) + abs(diagonal)
     places = range(row, row + count), range(column, column + count)
-    return ops.assign(input, input.new_zeros(size, size), *places)
+    return ops.assign(input, new_zeros(input, size, size), *places)
 
 
-def trace(input: Tensor) -> Tensor:
+def trace(input: T) -> T:
     """The sum of a matrix's diagonal."""
     if array_of(input).ndim != 2:
         raise RuntimeError(f"trace needs a matrix, not {input.shape}")
-    return diag(input).sum()
+    return reductions.sum(diag(input))
 
 
-def meshgrid(
-    *tensors: Tensor | Sequence[Tensor], indexing: str | None = None
-) -> tuple[Tensor, ...]:
+def meshgrid(*tensors: T | Sequence[T], indexing: str | None = None) -> tuple[T, ...]:
     """Each vector spread over the grid that they span. "xy" swaps the first two dimensions."""
     vectors = listed(tensors)
     if indexing not in (None, "ij", "xy") or any(x.ndim > 1 for x in vectors):
         raise RuntimeError('meshgrid takes vectors, and "ij" or "xy" for indexing')
-    shape = [x.numel() for x in vectors]
+    shape = [numel(x) for x in vectors]
     grids = []
     for axis, vector in enumerate(vectors):
         along_axis = [1] * len(shape)
         along_axis[axis] = shape[axis]
-        grids.append(vector.reshape(along_axis).expand(shape))
+        grids.append(expand(reshape(vector, along_axis), shape))
     if indexing == "xy" and len(grids) > 1:
-        grids = [grid.transpose(0, 1) for grid in grids]
+        grids = [transpose(grid, 0, 1) for grid in grids]
     return tuple(grids)
+
+
+concat = concatenate = cat

@@ -1,17 +1,17 @@
-"""The part of Tensor that tells its dtype and its device, and converts to others."""
+"""Copies of a tensor, and conversions to another dtype or device."""
 
 from __future__ import annotations
 
 import builtins
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any
 
+from .. import ops
 from ..core import dtypes
-from ..core.tracked import Tracked
 from . import devices
+from .base import T, TensorBase
 from .operands import array_of, cast
 
-if TYPE_CHECKING:
-    from .tensor import Tensor
+__all__ = ["clone"]
 
 TYPE_NAMES = {
     dtypes.float32: "torch.FloatTensor",
@@ -25,93 +25,79 @@ TYPE_NAMES = {
 }
 
 
-class Casts(Tracked):
-    __slots__ = ()
+def clone(input: T) -> T:
+    """A copy that keeps the history."""
+    return ops.copy(input, array_of(input).dtype, "K")
 
-    device = devices.CPU
-    is_cuda = False
 
-    @property
-    def dtype(self) -> dtypes.dtype:
-        """The type of the elements."""
-        return dtypes.BY_NUMPY[self._array.dtype]
+def to(
+    input: T,
+    *targets: Any,
+    device: devices.Device = None,
+    dtype: dtypes.dtype | None = None,
+    non_blocking: builtins.bool = False,
+    copy: builtins.bool = False,
+) -> T:
+    """This tensor with another dtype, or another tensor's. A device must be the CPU."""
+    kind: dtypes.dtype | type | None = dtype
+    for target in (*targets, device):
+        if isinstance(target, TensorBase):
+            kind = target.dtype
+        elif isinstance(target, (dtypes.dtype, type)):
+            kind = target
+        elif not isinstance(target, builtins.bool):
+            devices.require_cpu(target)
+    flags = [flag for flag in targets if isinstance(flag, builtins.bool)]  # non_blocking, copy
+    copy = copy or any(flags[1:])
+    result = cast(input, dtypes.to_numpy(kind, input._array.dtype))
+    return clone(input) if copy and result is input else result
 
-    def is_floating_point(self) -> builtins.bool:
-        """Whether the elements are floats."""
-        return self.dtype.is_floating_point
 
-    def element_size(self) -> builtins.int:
-        """The bytes that one element takes."""
-        return self._array.itemsize
+def type_as(input: T, other: TensorBase) -> T:
+    """This tensor with the dtype of `other`."""
+    return cast(input, array_of(other).dtype)
 
-    def to(
-        self: Any,
-        *targets: Any,
-        device: devices.Device = None,
-        dtype: dtypes.dtype | None = None,
-        non_blocking: builtins.bool = False,
-        copy: builtins.bool = False,
-    ) -> Tensor:
-        """This tensor with another dtype, or another tensor's. A device must be the CPU."""
-        for target in (*targets, device):
-            if isinstance(target, Casts):
-                dtype = target.dtype
-            elif isinstance(target, (dtypes.dtype, type)):
-                dtype = target  # type: ignore[assignment]
-            elif not isinstance(target, bool):  # a bool is `non_blocking`
-                devices.require_cpu(target)
-        result = cast(self, dtypes.to_numpy(dtype, self._array.dtype))
-        return self.clone() if copy and result is self else result
 
-    def type(self, dtype: Any = None, non_blocking: builtins.bool = False) -> Any:
-        """The name of this tensor's type, or the tensor converted to a dtype or such a name."""
-        from .tensor import Tensor
+def cpu(input: T) -> T:
+    """This tensor: there is no other device."""
+    return input
 
-        if dtype is None:
-            return TYPE_NAMES[self.dtype]
-        if dtype is Tensor:
-            return self.to(dtypes.get_default_dtype())
-        by_name = {name: kind for kind, name in TYPE_NAMES.items()}
-        if dtype in by_name:
-            return self.to(by_name[dtype])
-        return self.to(dtype=getattr(dtype, "dtype", dtype))  # `LongTensor` has a dtype
 
-    def type_as(self: Any, other: Tensor) -> Tensor:
-        """This tensor with the dtype of `other`."""
-        return cast(self, array_of(other).dtype)
+def cuda(input: T, *args: Any, **kwargs: Any) -> T:
+    """Raises: there is no GPU."""
+    return to(input, "cuda")
 
-    def cpu(self) -> Self:
-        """This tensor: there is no other device."""
-        return self
 
-    def cuda(self, *args: Any, **kwargs: Any) -> Tensor:
-        """Raises: there is no GPU."""
-        return self.to("cuda")
+def float(input: T) -> T:
+    """This tensor as float32."""
+    return cast(input, dtypes.float32.numpy)
 
-    def float(self: Any) -> Tensor:
-        """This tensor as float32."""
-        return cast(self, dtypes.float32.numpy)
 
-    def double(self: Any) -> Tensor:
-        """This tensor as float64."""
-        return cast(self, dtypes.float64.numpy)
+def double(input: T) -> T:
+    """This tensor as float64."""
+    return cast(input, dtypes.float64.numpy)
 
-    def long(self: Any) -> Tensor:
-        """This tensor as int64."""
-        return cast(self, dtypes.int64.numpy)
 
-    def int(self: Any) -> Tensor:
-        """This tensor as int32."""
-        return cast(self, dtypes.int32.numpy)
+def long(input: T) -> T:
+    """This tensor as int64."""
+    return cast(input, dtypes.int64.numpy)
 
-    def short(self: Any) -> Tensor:
-        """This tensor as int16."""
-        return cast(self, dtypes.int16.numpy)
 
-    def byte(self: Any) -> Tensor:
-        """This tensor as uint8."""
-        return cast(self, dtypes.uint8.numpy)
+def int(input: T) -> T:
+    """This tensor as int32."""
+    return cast(input, dtypes.int32.numpy)
 
-    def bool(self: Any) -> Tensor:
-        """This tensor as bool."""
-        return cast(self, dtypes.bool_.numpy)
+
+def short(input: T) -> T:
+    """This tensor as int16."""
+    return cast(input, dtypes.int16.numpy)
+
+
+def byte(input: T) -> T:
+    """This tensor as uint8."""
+    return cast(input, dtypes.uint8.numpy)
+
+
+def bool(input: T) -> T:
+    """This tensor as bool."""
+    return cast(input, dtypes.bool_.numpy)

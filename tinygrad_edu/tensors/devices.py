@@ -2,6 +2,8 @@
 
 from typing import Any, TypeAlias
 
+__all__ = ["device", "set_default_device"]
+
 
 class device:
     """Where a tensor lives. Only "cpu" exists."""

@@ -8,8 +8,11 @@ from typing import Any, ParamSpec, Self, SupportsIndex, TypeAlias, TypeVar, over
 
 from ..core.arrays import Array, Axes, Shape
 
+__all__ = ["Size"]
+
 Dims: TypeAlias = int | Sequence[int] | None
 Sizes: TypeAlias = int | Sequence[int]
+ALL = slice(None)  # the `:` of an index
 P = ParamSpec("P")
 R = TypeVar("R")
 

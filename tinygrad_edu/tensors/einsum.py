@@ -5,22 +5,23 @@ from __future__ import annotations
 import re
 import string
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from .. import ops
+from . import indexing, reductions, views
+from .base import T, TensorBase
 from .operands import array_of, listed, promote
 
-if TYPE_CHECKING:
-    from .tensor import Tensor
+__all__ = ["einsum"]
 
-Term: TypeAlias = "tuple[Tensor, str]"  # a tensor, and a label for each of its dimensions
+Term: TypeAlias = tuple[T, str]  # a tensor, and a label for each of its dimensions
 _LABELS = r"[a-zA-Z]*(\.\.\.)?[a-zA-Z]*"
 _UNNAMED = "αβγδεζηθικλμνξοπρστυφχψω"  # labels for the dimensions that "..." stands for
 
 
-def einsum(equation: str, *operands: Tensor | Sequence[Tensor]) -> Tensor:
+def einsum(equation: str, *operands: T | Sequence[T]) -> T:
     """Multiply the operands, and sum over every label that the output does not have.
 
     >>> tg.einsum("ij,j->i", tg.eye(2), tg.tensor([3.0, 4.0]))
@@ -38,7 +39,7 @@ def einsum(equation: str, *operands: Tensor | Sequence[Tensor]) -> Tensor:
                 raise RuntimeError(f"einsum got sizes {sizes[label]} and {size} for {name!r}")
 
     terms = [
-        _diagonal(x.expand([sizes[label] for label in labels]), labels)
+        _diagonal(views.expand(x, [sizes[label] for label in labels]), labels)
         for x, labels in zip(promote(*tensors), inputs, strict=True)
     ]
     result = terms[0]
@@ -46,10 +47,10 @@ def einsum(equation: str, *operands: Tensor | Sequence[Tensor]) -> Tensor:
         needed_later = output + "".join(inputs[i + 1 :])
         result = _contract(result, terms[i], needed_later)
     out = _arranged(result, output)
-    return out if len(terms) > 1 else out[...]  # one operand gives a view
+    return out if len(terms) > 1 else indexing.get(out, ...)  # one operand gives a view
 
 
-def _parse(equation: str, tensors: list[Tensor]) -> tuple[list[str], str]:
+def _parse(equation: str, tensors: Sequence[TensorBase]) -> tuple[list[str], str]:
     left, arrow, output = equation.replace(" ", "").partition("->")
     inputs = left.split(",")
     if len(inputs) != len(tensors) or not all(re.fullmatch(_LABELS, s) for s in [*inputs, output]):
@@ -74,7 +75,7 @@ def _spelled_out(labels: str, count: int) -> str:
     return labels.replace("...", _UNNAMED[:count][::-1])
 
 
-def _diagonal(x: Tensor, labels: str) -> Term:
+def _diagonal(x: T, labels: str) -> Term[T]:
     """A label that one operand has twice, as in "ii", picks its diagonal."""
     sizes = dict(zip(labels, x.shape, strict=True))
     if len(sizes) == len(labels):
@@ -83,15 +84,18 @@ def _diagonal(x: Tensor, labels: str) -> Term:
     return ops.index(x, *[grid[label] for label in labels]), "".join(sizes)
 
 
-def _arranged(term: Term, order: str) -> Tensor:
+def _arranged(term: Term[T], order: str) -> T:
     """The term with its dimensions in this order, and summed over the others."""
     x, labels = term
     if unwanted := [axis for axis, label in enumerate(labels) if label not in order]:
-        x, labels = x.sum(unwanted), "".join(label for label in labels if label in order)
-    return x if labels == order else x.permute([labels.index(label) for label in order])
+        x, labels = (
+            reductions.sum(x, unwanted),
+            "".join(label for label in labels if label in order),
+        )
+    return x if labels == order else views.permute(x, [labels.index(label) for label in order])
 
 
-def _contract(a: Term, b: Term, needed: str) -> Term:
+def _contract(a: Term[T], b: Term[T], needed: str) -> Term[T]:
     """One product, which sums over the labels that are not `needed` later."""
     left = "".join(label for label in a[1] if label in b[1] + needed)
     right = "".join(label for label in b[1] if label in a[1] + needed)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, TypedDict, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -12,56 +12,40 @@ from ..core.arrays import Array, Shape
 from ..core.dtypes import NumpyType
 from ..core.op import without_gradient
 from .conversion import to_array
-from .devices import Device, require_cpu
-from .dims import Sizes, shape_of
+from .devices import Device
+from .dims import Sizes
 from .generator import Generator, default_generator
+from .making import (
+    Options,
+    checked_shape,
+    filled,
+    from_data,
+    kind_of,
+    laid_out_like,
+    options_like,
+    plain_number,
+    with_options,
+)
 from .operands import array_of, supported
 from .sampling import draw, integers
 from .tensor import Tensor
 
+__all__ = [
+    "arange", "as_tensor", "empty", "empty_like", "eye", "from_numpy", "full", "full_like",
+    "is_tensor", "linspace", "logspace", "normal", "ones", "ones_like", "rand", "rand_like",
+    "randint", "randint_like", "randn", "randn_like", "randperm", "tensor", "zeros", "zeros_like",
+]  # fmt: skip
+
 INT64 = dtypes.int64.numpy
 
 
-class Options(TypedDict, total=False):
-    """The keywords that every function here takes."""
-
-    dtype: dtypes.dtype | None
-    device: Device
-    requires_grad: bool
-    pin_memory: bool
-
-
-def _kind(options: Options, otherwise: NumpyType | None = None) -> NumpyType:
-    return dtypes.to_numpy(options.get("dtype"), otherwise)
-
-
 def _made(array: Array, options: Options) -> Tensor:
-    return _with_options(Tensor._wrap(array), options)
-
-
-def _with_options(result: Tensor, options: Options) -> Tensor:
-    if not options:
-        return result
-    if unknown := options.keys() - Options.__optional_keys__:
-        raise TypeError(f"the argument {min(unknown)!r} is not supported")
-    require_cpu(options.get("device"))
-    return result.requires_grad_(options.get("requires_grad", False))
+    return with_options(Tensor._wrap(array), options)
 
 
 def _drawn(shape: Shape, values: Callable[[int], Array], options: Options) -> Tensor:
     like = Tensor._wrap(np.empty(shape, bool))
-    return _with_options(draw(like, values), options)
-
-
-def _shape(sizes: Sequence[Any], size: Sequence[int] | None = None) -> Shape:
-    shape = shape_of(sizes, size)
-    if min(shape, default=0) < 0:
-        raise RuntimeError(f"a size cannot be negative, but got {shape}")
-    return shape
-
-
-def _like(input: Tensor, options: Options) -> Options:
-    return {**options, "dtype": options.get("dtype") or dtypes.BY_NUMPY[array_of(input).dtype]}
+    return with_options(draw(like, values), options)
 
 
 def tensor(data: Any, **options: Unpack[Options]) -> Tensor:
@@ -70,9 +54,7 @@ def tensor(data: Any, **options: Unpack[Options]) -> Tensor:
     >>> tg.tensor([1.0, 2.0], requires_grad=True)
     tensor([1., 2.], requires_grad=True)
     """
-    if isinstance(data, Tensor):
-        return _with_options(_laid_out_like(data, options), options)
-    return _made(to_array(data, _kind(options) if options.get("dtype") else None), options)
+    return from_data(data, Tensor._wrap, options)
 
 
 def as_tensor(data: Any, dtype: dtypes.dtype | None = None, device: Device = None) -> Tensor:
@@ -101,7 +83,7 @@ def is_tensor(obj: object) -> bool:
 
 def zeros(*sizes: Sizes, size: Sequence[int] | None = None, **options: Unpack[Options]) -> Tensor:
     """A tensor of 0s."""
-    return _made(np.zeros(_shape(sizes, size), _kind(options)), options)
+    return _made(np.zeros(checked_shape(sizes, size), kind_of(options)), options)
 
 
 def empty(*sizes: Sizes, size: Sequence[int] | None = None, **options: Unpack[Options]) -> Tensor:
@@ -111,26 +93,18 @@ def empty(*sizes: Sizes, size: Sequence[int] | None = None, **options: Unpack[Op
 
 def ones(*sizes: Sizes, size: Sequence[int] | None = None, **options: Unpack[Options]) -> Tensor:
     """A tensor of 1s."""
-    return _made(np.ones(_shape(sizes, size), _kind(options)), options)
+    return _made(np.ones(checked_shape(sizes, size), kind_of(options)), options)
 
 
 def full(size: Sequence[int], fill_value: float, **options: Unpack[Options]) -> Tensor:
     """A tensor with one value everywhere."""
-    value = _number(fill_value)
-    filler = to_array(value, _kind(options, dtypes.number_type(value)))
-    return _made(np.full(_shape([size]), filler), options)
-
-
-def _number(value: Any) -> Any:
-    if isinstance(value, Tensor) and value.requires_grad:
-        raise TypeError("expected a number, not a tensor whose gradient would be lost. Use .item()")
-    return value.item() if isinstance(value, (Tensor, np.generic)) else value
+    return _made(filled(size, fill_value, options), options)
 
 
 def eye(n: int, m: int | None = None, **options: Unpack[Options]) -> Tensor:
     """The identity matrix, with n rows and m columns."""
-    rows, columns = _shape([n, n if m is None else m])
-    return _made(np.eye(rows, columns, dtype=_kind(options)), options)
+    rows, columns = checked_shape([n, n if m is None else m])
+    return _made(np.eye(rows, columns, dtype=kind_of(options)), options)
 
 
 @np.errstate(all="ignore")
@@ -140,10 +114,10 @@ def arange(
     """From `start` up to, but without, `end`. With one number, from 0 up to it."""
     if end is None:
         start, end = 0, start
-    start, stop, step = map(_number, (start, end, step))
+    start, stop, step = map(plain_number, (start, end, step))
     if step == 0 or not 0 <= (stop - start) / step < math.inf:
         raise RuntimeError(f"arange cannot get from {start} to {stop} in steps of {step}")
-    kind = _kind(options, dtypes.number_type(start + stop + step))
+    kind = kind_of(options, dtypes.number_type(start + stop + step))
     count = math.ceil((stop - start) / step)
     if kind.kind != "f":  # as in PyTorch, the numbers lose their fractions first
         if not int(step):
@@ -162,7 +136,7 @@ def _fitted(values: Array, kind: NumpyType) -> Array:
 
 def _spaced(start: float, end: float, steps: int, kind: NumpyType) -> Array:
     """Evenly spaced values in float64. For integers, the two ends first lose their fractions."""
-    start, end, (count,) = float(start), float(end), _shape([steps])
+    start, end, (count,) = float(start), float(end), checked_shape([steps])
     if count < 2:
         return np.full(count, start)
     if kind.kind != "f":
@@ -175,7 +149,7 @@ def _spaced(start: float, end: float, steps: int, kind: NumpyType) -> Array:
 @np.errstate(all="ignore")
 def linspace(start: float, end: float, steps: int, **options: Unpack[Options]) -> Tensor:
     """`steps` evenly spaced values from `start` to `end`, with both."""
-    kind = _kind(options)
+    kind = kind_of(options)
     return _made(_fitted(_spaced(start, end, steps, kind), kind), options)
 
 
@@ -184,12 +158,12 @@ def logspace(
     start: float, end: float, steps: int, base: float = 10.0, **options: Unpack[Options]
 ) -> Tensor:
     """`base` to the powers that `linspace` gives."""
-    kind = _kind(options)
+    kind = kind_of(options)
     return _made(_fitted(float(base) ** _spaced(start, end, steps, kind), kind), options)
 
 
 def _float_kind(options: Options) -> NumpyType:
-    if (kind := _kind(options)).kind != "f":
+    if (kind := kind_of(options)).kind != "f":
         raise RuntimeError(f"rand and randn make floats, not {kind}. For integers, use randint")
     return kind
 
@@ -202,7 +176,7 @@ def rand(
 ) -> Tensor:
     """Random values, spread evenly over [0, 1)."""
     source, kind = generator or default_generator, _float_kind(options)
-    return _drawn(_shape(sizes, size), lambda count: source.uniform(count, kind), options)
+    return _drawn(checked_shape(sizes, size), lambda count: source.uniform(count, kind), options)
 
 
 def randn(
@@ -213,7 +187,7 @@ def randn(
 ) -> Tensor:
     """Random values from the normal distribution with mean 0 and variance 1."""
     source, kind = generator or default_generator, _float_kind(options)
-    return _drawn(_shape(sizes, size), lambda count: source.normal(count, kind), options)
+    return _drawn(checked_shape(sizes, size), lambda count: source.normal(count, kind), options)
 
 
 def randint(
@@ -229,13 +203,17 @@ def randint(
     if len(given) < 2 or not isinstance(given[-1], (tuple, list)):
         raise TypeError("randint needs a tuple for its size, as in randint(0, 10, (3,))")
     *limits, size = given
-    shape, kind = _shape([size]), _kind(options, INT64)
+    shape, kind = checked_shape([size]), kind_of(options, INT64)
     return _drawn(shape, integers(limits, kind, generator), options)
 
 
 def randperm(n: int, *, generator: Generator | None = None, **options: Unpack[Options]) -> Tensor:
     """The integers from 0 to n - 1, shuffled."""
-    source, shape, kind = generator or default_generator, _shape([n]), _kind(options, INT64)
+    source, shape, kind = (
+        generator or default_generator,
+        checked_shape([n]),
+        kind_of(options, INT64),
+    )
     to_array(max(n - 1, 0), kind)  # raises if the largest does not fit
     return _drawn(shape, lambda count: source.permutation(count).astype(kind, copy=False), options)
 
@@ -254,10 +232,10 @@ def normal(
         if not tensors:
             raise TypeError("normal needs a size, unless mean or std is a tensor")
         size = (tensors[0].detach() + tensors[-1].detach()).shape  # broadcast, if there are two
-        options = _like(tensors[0], options)
+        options = options_like(tensors[0], options)
     std = _checked_std(std)
     noise = randn(size, generator=generator, dtype=options.get("dtype"))
-    result = _with_options(noise.mul_(std).add_(mean).detach(), options)
+    result = with_options(noise.mul_(std).add_(mean).detach(), options)
     for x in tensors:
         if x.requires_grad:  # as in PyTorch, a draw has a history, with a gradient of 0
             result = result + ops.staircase(x, np.zeros_like).type_as(result)
@@ -273,7 +251,7 @@ def _checked_std(std: Any) -> Any:
 
 def zeros_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
     """`zeros` with the shape and dtype of `input`."""
-    return zeros(array_of(input).shape, **_like(input, options))
+    return zeros(array_of(input).shape, **options_like(input, options))
 
 
 def empty_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
@@ -283,27 +261,22 @@ def empty_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
 
 def ones_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
     """`ones` with the shape and dtype of `input`."""
-    return ones(array_of(input).shape, **_like(input, options))
+    return ones(array_of(input).shape, **options_like(input, options))
 
 
 def full_like(input: Tensor, fill_value: float, **options: Unpack[Options]) -> Tensor:
     """`full` with the shape and dtype of `input`."""
-    return full(array_of(input).shape, fill_value, **_like(input, options))
-
-
-def _laid_out_like(input: Tensor, options: Options) -> Tensor:
-    """A copy. Random values land in the order of memory, so its layout decides where each goes."""
-    return input.detach().to(_like(input, options)["dtype"], copy=True)
+    return full(array_of(input).shape, fill_value, **options_like(input, options))
 
 
 def rand_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
     """`rand` with the shape and dtype of `input`."""
-    return _with_options(_laid_out_like(input, options).uniform_(), options)
+    return with_options(laid_out_like(input, options).uniform_(), options)
 
 
 def randn_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
     """`randn` with the shape and dtype of `input`."""
-    return _with_options(_laid_out_like(input, options).normal_(), options)
+    return with_options(laid_out_like(input, options).normal_(), options)
 
 
 def randint_like(
@@ -311,29 +284,4 @@ def randint_like(
 ) -> Tensor:
     """`randint` with the shape and dtype of `input`."""
     limits = [limit for limit in (low, high) if limit is not None]
-    return _with_options(_laid_out_like(input, options).random_(*limits), options)
-
-
-def manual_seed(seed: int) -> Generator:
-    """Start the global random stream from `seed`. The values are PyTorch's for that seed.
-
-    >>> _ = tg.manual_seed(0)
-    >>> tg.rand(2)
-    tensor([0.4963, 0.7682])
-    """
-    return default_generator.manual_seed(seed)
-
-
-def initial_seed() -> int:
-    """The seed that the global random stream started from."""
-    return default_generator.initial_seed()
-
-
-def get_rng_state() -> Tensor:
-    """The state of the global random stream, as a tensor of bytes."""
-    return default_generator.get_state()
-
-
-def set_rng_state(new_state: Tensor) -> None:
-    """Take the global random stream back to a state from `get_rng_state`."""
-    default_generator.set_state(new_state)
+    return with_options(laid_out_like(input, options).random_(*limits), options)

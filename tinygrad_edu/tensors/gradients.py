@@ -1,20 +1,139 @@
-"""The part of Tensor that deals with gradients: `backward`, `.grad`, `detach` and hooks."""
+"""The two ends of a backward pass: the first gradient, and adding the results to `.grad`.
+
+The walk between them is `backpropagate`, in core/backward.py. Its gradients are bare arrays, or,
+with `create_graph`, `Recorded` values, which have a history. A hook sees them as Tensors.
+"""
 
 from __future__ import annotations
 
-import weakref
-from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Self, cast
+import math
+import threading
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import Any, Self, TypeAlias
+
+import numpy as np
 
 from .. import ops
-from ..core.arrays import Array
-from ..core.mistakes import warn
+from ..core.arrays import Value, quiet
+from ..core.backward import backpropagate
+from ..core.grad_mode import mode, set_grad_enabled
+from ..core.memory import note_write, owner
 from ..core.node import Node
+from ..core.shares import fit
 from ..core.tracked import Tracked
-from .backward import accumulate, on_arrays
+from ..ops.recorded import Recorded
+from .base import T, TensorBase
+from .in_place import zero_
 
-if TYPE_CHECKING:
-    from .tensor import Tensor
+Wrap: TypeAlias = Callable[..., T]  # makes a Tensor of an array and a node
+_adding_to_grads = threading.RLock()  # several threads may call backward on one model
+
+
+def accumulate(
+    starts: Iterable[tuple[TensorBase, TensorBase | None]],
+    retain_graph: bool | None,
+    create_graph: bool,
+    inputs: TensorBase | Sequence[TensorBase] | None,
+) -> None:
+    """Differentiate, and only then add to each `.grad`: a backward that fails changes none."""
+    targets = None
+    if inputs is not None:
+        tensors = [inputs] if isinstance(inputs, Tracked) else list(inputs)
+        for x in tensors:
+            x.retain_grad()
+        targets = {x._tracked_node("backward") for x in tensors}
+    found = differentiate(starts, targets, retain_graph, create_graph)
+    with _adding_to_grads:
+        for node, g in found.items():
+            tensor = node.owner and node.owner()
+            if tensor is None or tensor._node is None:  # freed or frozen since the forward pass
+                continue
+            tensor._grad = g if tensor._grad is None else _added(tensor._grad, g, create_graph)
+
+
+def _added(grad: T, g: TensorBase, create_graph: bool) -> T:
+    if create_graph or grad.requires_grad or not grad._array.flags.writeable:
+        with set_grad_enabled(create_graph):
+            return ops.add(grad, g)
+    note_write(grad._array, is_addition=True)
+    quiet().run(ops.accumulate, grad._array, g._array)
+    return grad
+
+
+def clear_grads(tensors: Iterable[TensorBase], set_to_none: bool) -> None:
+    for tensor in tensors:
+        if set_to_none:
+            tensor._grad = None
+        elif (grad := tensor.grad) is not None:
+            zero_(grad.detach_())
+
+
+def differentiate(
+    starts: Iterable[tuple[T, T | None]],
+    targets: Collection[Node] | None,
+    retain_graph: bool | None,
+    create_graph: bool,
+) -> dict[Node, T]:
+    """Start a backward pass at each output, from the gradient given for it or else from 1."""
+    totals: dict[Node, Value] = {}
+    was_enabled = mode.enabled
+    try:
+        mode.enabled = create_graph
+        for output, given in starts:
+            node = output._tracked_node("backward")
+            g = _first_gradient(node, given)
+            totals[node] = totals[node] + g if node in totals else g
+        found = backpropagate(
+            totals, targets, create_graph if retain_graph is None else retain_graph
+        )
+        return _as_tensors(found, output._wrap)
+    finally:
+        mode.enabled = was_enabled
+
+
+def _first_gradient(node: Node, given: TensorBase | None) -> Value:
+    if given is not None:
+        if not isinstance(given, Tracked) or given.shape != node.shape:
+            raise RuntimeError(f"the gradient must be a tensor of the output's shape, {node.shape}")
+        return fit(copy_for_walk(given), node)
+    if math.prod(node.shape) != 1:
+        raise RuntimeError(
+            f"backward needs a single number, but this tensor has shape {node.shape}. "
+            "Reduce it with .sum() or .mean(), or pass a gradient of that shape"
+        )
+    one = np.array(1, node.dtype, ndmin=len(node.shape))
+    return Recorded._wrap(one) if mode.enabled else one
+
+
+def _as_tensors(found: dict[Node, Value], wrap: Wrap[T]) -> dict[Node, T]:
+    """Each gradient with memory of its own. The rule of a + b, for one, gives both the same."""
+    tensors, taken = {}, set()
+    for node, g in found.items():
+        if _fills_its_memory(g) and id(owner(g)) not in taken:
+            taken.add(id(owner(g)))
+            tensors[node] = wrap(g)
+        else:
+            tensors[node] = copy_for_user(g, wrap)
+    return tensors
+
+
+def _fills_its_memory(g: Value) -> bool:
+    return isinstance(g, np.ndarray) and g.flags.carray and g.size == owner(g).size
+
+
+def copy_for_user(g: Value, wrap: Wrap[T]) -> T:
+    """A gradient of the walk's, as a Tensor that the user's code may keep or change."""
+    if isinstance(g, Recorded):
+        g = g.copy()
+        return wrap(g._array, g._node)
+    return wrap(ops.copy(np.asarray(g), g.dtype, "C"))
+
+
+def copy_for_walk(g: TensorBase) -> Value:
+    """The reverse, for a gradient that the user's code gives."""
+    if mode.enabled:
+        return Recorded._wrap(g._array, g._history()).copy()
+    return ops.copy(g._array, g._array.dtype, "C")
 
 
 class RemovableHandle:
@@ -34,165 +153,17 @@ class RemovableHandle:
         self.remove()
 
 
-class Differentiable(Tracked):
-    __slots__ = ("__dict__", "__weakref__", "_base", "_grad")
+def on_arrays(hook: Callable[[T], T | None], wrap: Wrap[T]) -> Callable[[Value], Value]:
+    """A user's hook, as the walk calls it."""
 
-    _base: Any  # the tensor that this one is a view of, or None
-    _grad: Any  # a Tensor, or None
-    _leaf: Node | None = None  # a leaf keeps its node, and so its hooks, while it is frozen
+    def call(g: Value) -> Value:
+        given = copy_for_user(g, wrap)
+        result = hook(given)
+        if result is None:
+            result = given
+        if not isinstance(result, Tracked) or result.shape != g.shape:
+            raise RuntimeError(f"a hook must return None or a tensor of shape {g.shape}")
+        new = copy_for_walk(result)
+        return new if new.dtype == g.dtype else new.astype(g.dtype)
 
-    @staticmethod
-    def _wrap(array: Array, node: Node | None = None) -> Tensor:
-        raise NotImplementedError
-
-    @property
-    def requires_grad(self) -> bool:
-        """Whether backward computes a gradient for this tensor."""
-        return self._history() is not None
-
-    @requires_grad.setter
-    def requires_grad(self, wanted: bool) -> None:
-        if not self.is_leaf:
-            if not wanted:
-                raise RuntimeError("only a leaf can stop requiring grad. Use x = x.detach()")
-        elif not wanted:
-            self._node = None
-        elif self._array.dtype.kind != "f":
-            raise RuntimeError(
-                f"only floats can require grad, not {self._array.dtype}. Write 3.0 for 3, or "
-                "convert with .float()"
-            )
-        else:
-            if self._leaf is None:
-                self._leaf = Node(None, self._array.shape, self._array.dtype)
-                self._leaf.owner = weakref.ref(self)
-            self._node, self._base = self._leaf, None
-
-    def requires_grad_(self, requires_grad: bool = True) -> Self:
-        """Set `requires_grad`, and return this tensor."""
-        self.requires_grad = requires_grad
-        return self
-
-    @property
-    def grad_fn(self) -> Node | None:
-        """The node of the op that made this tensor, or None for a leaf."""
-        node = self._history()
-        return None if node is None or node.op is None else node
-
-    @property
-    def is_leaf(self) -> bool:
-        """Whether no recorded op made this tensor. Backward fills the `.grad` of leaves."""
-        return self.grad_fn is None
-
-    @property
-    def grad(self) -> Tensor | None:
-        """The sum of the gradients from every backward since this was last cleared."""
-        grad: Tensor | None = self._grad
-        if grad is None and (node := self.grad_fn) and not node.owner:
-            warn(
-                f"this tensor was made by `{node.op}`, so it is not a leaf and its .grad stays "
-                "None. Call its retain_grad() before backward, or read the leaf's .grad."
-            )
-        return grad
-
-    @grad.setter
-    def grad(self, grad: Tensor | None) -> None:
-        own = self._array
-        if grad is not None and not (
-            isinstance(grad, Tracked)
-            and (grad._array.shape, grad._array.dtype) == (own.shape, own.dtype)
-        ):
-            raise RuntimeError(f".grad takes None, or a {own.dtype} tensor of shape {own.shape}")
-        self._grad = grad
-
-    @property
-    def data(self) -> Tensor:
-        """The same memory without the history. Assigning to it swaps the values unrecorded."""
-        return self.detach()
-
-    @data.setter
-    def data(self, values: Tensor) -> None:
-        if not isinstance(values, Tracked):
-            raise TypeError(f".data takes a Tensor, not {type(values).__name__}")
-        new, old = values._array, self._array
-        if new is old:  # as in `x.data -= y`, after which a view is still a view
-            return
-        self._history()  # a view catches up with its base before it leaves it
-        if (new.shape, new.dtype) != (old.shape, old.dtype):
-            if not self.is_leaf or (self._node and new.dtype.kind != "f"):
-                raise RuntimeError(
-                    f"cannot put {new.dtype} of shape {new.shape} in the .data of a tensor that "
-                    f"is tracked as {old.dtype} of shape {old.shape}"
-                )
-            self._refit_leaf(new)
-        self._array, self._base = new, None
-
-    def _refit_leaf(self, new: Array) -> None:
-        """A node has one shape and dtype, so take a new one. Graphs on the old one will raise."""
-        if (grad := self.grad) is not None:
-            self._grad = (
-                ops.copy(grad.detach(), new.dtype, "K") if grad.shape == new.shape else None
-            )
-        if (old := self._leaf) is not None:
-            self._leaf = Node(None, new.shape, new.dtype)
-            self._leaf.owner, self._leaf.hooks = old.owner, old.hooks
-            old.hooks = {None: _refuse_outdated}
-            if self._node is not None:
-                self._node = self._leaf
-
-    def detach(self) -> Tensor:
-        """A tensor on the same memory, with no history. Gradients stop there."""
-        return cast("Tensor", ops.detach(self))
-
-    def detach_(self) -> Self:
-        """Drop this tensor's own history."""
-        self._node = self._base = None
-        return self
-
-    def retain_grad(self) -> None:
-        """Have backward fill `.grad`, though this is not a leaf."""
-        self._tracked_node("retain_grad").owner = weakref.ref(self)
-
-    def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> RemovableHandle:
-        """Call `hook(grad)` when this tensor's gradient is complete. It may return another."""
-        node = self._tracked_node("register_hook")
-        if node.hooks is None:
-            node.hooks = {}
-        return RemovableHandle(node.hooks, on_arrays(hook, self._wrap))
-
-    def _tracked_node(self, use: str) -> Node:
-        if (node := self._history()) is None:
-            raise RuntimeError(
-                f"{use} needs a tensor that requires grad, and this one has no history. Its graph "
-                "may have been cut by no_grad, detach(), .data, .item(), tensor(...) or a step "
-                "with no derivative, such as argmax; or no input had requires_grad=True."
-            )
-        return node
-
-    def backward(
-        self,
-        gradient: Tensor | None = None,
-        retain_graph: bool | None = None,
-        create_graph: bool = False,
-        inputs: Tensor | Sequence[Tensor] | None = None,
-    ) -> None:
-        """Add this tensor's derivative with respect to each leaf to that leaf's `.grad`.
-
-        >>> x = tg.tensor(3.0, requires_grad=True)
-        >>> (x * x).backward()
-        >>> x.grad
-        tensor(6.)
-        """
-        accumulate([(self, gradient)], retain_graph, create_graph, inputs)
-
-
-def _refuse_outdated(grad: Tensor) -> None:
-    raise RuntimeError("a leaf changed its shape or dtype after the forward pass. Run that again")
-
-
-def clear_grads(tensors: Iterable[Tensor], set_to_none: bool) -> None:
-    for tensor in tensors:
-        if set_to_none:
-            tensor._grad = None
-        elif (grad := tensor.grad) is not None:
-            grad.detach_().zero_()
+    return call

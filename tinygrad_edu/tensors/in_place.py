@@ -1,140 +1,158 @@
-"""The methods that change a tensor. Each computes its usual result, then writes that back."""
+"""The functions that change a tensor. Each computes its usual result, then writes that back."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from . import comparison, indexing, pointwise
+from . import comparison, indexing, pointwise, views
+from .base import T, TensorBase
 from .dims import Sizes
 from .mutation import assign, reshape_in_place, update
 from .operands import Operand, converted, one_value
 
-if TYPE_CHECKING:
-    from .tensor import Tensor
+__all__ = ["clamp_", "exp_", "fill_", "relu_", "zero_"]
 
 
-class InPlace:
-    __slots__ = ()
+def add_(input: T, other: Operand, *, alpha: float = 1) -> T:
+    """`add`, in place."""
+    return update(input, pointwise.add(input, other, alpha=alpha))
 
-    def add_(self: Any, other: Operand, *, alpha: float = 1) -> Tensor:
-        """`add`, in place."""
-        return update(self, pointwise.add(self, other, alpha=alpha))
 
-    def sub_(self: Any, other: Operand, *, alpha: float = 1) -> Tensor:
-        """`sub`, in place."""
-        return update(self, pointwise.sub(self, other, alpha=alpha))
+def sub_(input: T, other: Operand, *, alpha: float = 1) -> T:
+    """`sub`, in place."""
+    return update(input, pointwise.sub(input, other, alpha=alpha))
 
-    def mul_(self: Any, other: Operand) -> Tensor:
-        """`mul`, in place."""
-        return update(self, pointwise.mul(self, other))
 
-    def div_(self: Any, other: Operand, *, rounding_mode: str | None = None) -> Tensor:
-        """`div`, in place."""
-        return update(self, pointwise.div(self, other, rounding_mode=rounding_mode))
+def mul_(input: T, other: Operand) -> T:
+    """`mul`, in place."""
+    return update(input, pointwise.mul(input, other))
 
-    def floor_divide_(self: Any, other: Operand) -> Tensor:
-        """`floor_divide`, in place."""
-        return update(self, pointwise.floor_divide(self, other))
 
-    def remainder_(self: Any, other: Operand) -> Tensor:
-        """`remainder`, in place."""
-        return update(self, pointwise.remainder(self, other))
+def div_(input: T, other: Operand, *, rounding_mode: str | None = None) -> T:
+    """`div`, in place."""
+    return update(input, pointwise.div(input, other, rounding_mode=rounding_mode))
 
-    def pow_(self: Any, exponent: Operand) -> Tensor:
-        """`pow`, in place."""
-        return update(self, pointwise.pow(self, exponent))
 
-    def addcmul_(self: Any, tensor1: Tensor, tensor2: Tensor, *, value: float = 1) -> Tensor:
-        """Add value · tensor1 · tensor2."""
-        return update(self, self + value * tensor1 * tensor2)
+def floor_divide_(input: T, other: Operand) -> T:
+    """`floor_divide`, in place."""
+    return update(input, pointwise.floor_divide(input, other))
 
-    def addcdiv_(self: Any, tensor1: Tensor, tensor2: Tensor, *, value: float = 1) -> Tensor:
-        """Add value · tensor1 / tensor2."""
-        return update(self, self + value * tensor1 / tensor2)
 
-    def neg_(self: Any) -> Tensor:
-        """`neg`, in place."""
-        return update(self, pointwise.neg(self))
+def remainder_(input: T, other: Operand) -> T:
+    """`remainder`, in place."""
+    return update(input, pointwise.remainder(input, other))
 
-    def abs_(self: Any) -> Tensor:
-        """`abs`, in place."""
-        return update(self, pointwise.abs(self))
 
-    def sqrt_(self: Any) -> Tensor:
-        """`sqrt`, in place."""
-        return update(self, pointwise.sqrt(self))
+def pow_(input: T, exponent: Operand) -> T:
+    """`pow`, in place."""
+    return update(input, pointwise.pow(input, exponent))
 
-    def exp_(self: Any) -> Tensor:
-        """`exp`, in place."""
-        return update(self, pointwise.exp(self))
 
-    def log_(self: Any) -> Tensor:
-        """`log`, in place."""
-        return update(self, pointwise.log(self))
+def addcmul_(input: T, tensor1: TensorBase, tensor2: TensorBase, *, value: float = 1) -> T:
+    """Add value · tensor1 · tensor2."""
+    return add_(input, pointwise.mul(pointwise.mul(tensor1, value), tensor2))
 
-    def sigmoid_(self: Any) -> Tensor:
-        """`sigmoid`, in place."""
-        return update(self, pointwise.sigmoid(self))
 
-    def tanh_(self: Any) -> Tensor:
-        """`tanh`, in place."""
-        return update(self, pointwise.tanh(self))
+def addcdiv_(input: T, tensor1: TensorBase, tensor2: TensorBase, *, value: float = 1) -> T:
+    """Add value · tensor1 / tensor2."""
+    return add_(input, pointwise.div(pointwise.mul(tensor1, value), tensor2))
 
-    def relu_(self: Any) -> Tensor:
-        """`relu`, in place."""
-        return update(self, pointwise.relu(self))
 
-    def clamp_(self: Any, min: Operand | None = None, max: Operand | None = None) -> Tensor:
-        """`clamp`, in place."""
-        return update(self, pointwise.clamp(self, min, max))
+def neg_(input: T) -> T:
+    """`neg`, in place."""
+    return update(input, pointwise.neg(input))
 
-    def masked_fill_(self: Any, mask: Tensor, value: Operand) -> Tensor:
-        """`masked_fill`, in place."""
-        return update(self, pointwise.masked_fill(self, mask, value))
 
-    def scatter_(
-        self: Any, dim: int, index: Tensor, src: Any = None, *, value: Any = None
-    ) -> Tensor:
-        """`scatter`, in place."""
-        return update(self, indexing.scatter(self, dim, index, src, value=value))
+def abs_(input: T) -> T:
+    """`abs`, in place."""
+    return update(input, pointwise.abs(input))
 
-    def scatter_add_(self: Any, dim: int, index: Tensor, src: Tensor) -> Tensor:
-        """`scatter_add`, in place."""
-        return update(self, indexing.scatter_add(self, dim, index, src))
 
-    def copy_(self: Any, src: Operand, non_blocking: bool = False) -> Tensor:
-        """Take the values of `src`, broadcast to this shape."""
-        return assign(self, (...,), converted(src, self))
+def sqrt_(input: T) -> T:
+    """`sqrt`, in place."""
+    return update(input, pointwise.sqrt(input))
 
-    def fill_(self: Any, value: Operand) -> Tensor:
-        """Set every element to `value`."""
-        return InPlace.copy_(self, one_value(value, self, "fill_"))
 
-    def zero_(self: Any) -> Tensor:
-        """Set every element to 0."""
-        return InPlace.copy_(self, 0)
+def exp_(input: T) -> T:
+    """`exp`, in place."""
+    return update(input, pointwise.exp(input))
 
-    def squeeze_(self: Any, dim: Sizes | None = None) -> Tensor:
-        """`squeeze`, in place."""
-        return reshape_in_place(self, self.squeeze(dim=dim))
 
-    def unsqueeze_(self: Any, dim: int) -> Tensor:
-        """`unsqueeze`, in place."""
-        return reshape_in_place(self, self.unsqueeze(dim))
+def log_(input: T) -> T:
+    """`log`, in place."""
+    return update(input, pointwise.log(input))
 
-    def __iand__(self: Any, other: Operand) -> Tensor:
-        return update(self, comparison.bitwise_and(self, other))
 
-    def __ior__(self: Any, other: Operand) -> Tensor:
-        return update(self, comparison.bitwise_or(self, other))
+def sigmoid_(input: T) -> T:
+    """`sigmoid`, in place."""
+    return update(input, pointwise.sigmoid(input))
 
-    def __ixor__(self: Any, other: Operand) -> Tensor:
-        return update(self, comparison.bitwise_xor(self, other))
 
-    __iadd__ = add_
-    __isub__ = sub_
-    __imul__ = mul_
-    __itruediv__ = div_
-    __ifloordiv__ = floor_divide_
-    __imod__ = remainder_
-    __ipow__ = pow_
+def tanh_(input: T) -> T:
+    """`tanh`, in place."""
+    return update(input, pointwise.tanh(input))
+
+
+def relu_(input: T) -> T:
+    """`relu`, in place."""
+    return update(input, pointwise.relu(input))
+
+
+def clamp_(input: T, min: Operand | None = None, max: Operand | None = None) -> T:
+    """`clamp`, in place."""
+    return update(input, pointwise.clamp(input, min, max))
+
+
+def masked_fill_(input: T, mask: TensorBase, value: Operand) -> T:
+    """`masked_fill`, in place."""
+    return update(input, pointwise.masked_fill(input, mask, value))
+
+
+def scatter_(input: T, dim: int, index: TensorBase, src: Any = None, *, value: Any = None) -> T:
+    """`scatter`, in place."""
+    return update(input, indexing.scatter(input, dim, index, src, value=value))
+
+
+def scatter_add_(input: T, dim: int, index: TensorBase, src: TensorBase) -> T:
+    """`scatter_add`, in place."""
+    return update(input, indexing.scatter_add(input, dim, index, src))
+
+
+def bitwise_and_(input: T, other: Operand) -> T:
+    """`bitwise_and`, in place."""
+    return update(input, comparison.bitwise_and(input, other))
+
+
+def bitwise_or_(input: T, other: Operand) -> T:
+    """`bitwise_or`, in place."""
+    return update(input, comparison.bitwise_or(input, other))
+
+
+def bitwise_xor_(input: T, other: Operand) -> T:
+    """`bitwise_xor`, in place."""
+    return update(input, comparison.bitwise_xor(input, other))
+
+
+def copy_(input: T, src: Operand, non_blocking: bool = False) -> T:
+    """Take the values of `src`, broadcast to this shape."""
+    return assign(input, (...,), converted(src, input))
+
+
+def fill_(input: T, value: Operand) -> T:
+    """Set every element to `value`."""
+    return copy_(input, one_value(value, input, "fill_"))
+
+
+def zero_(input: T) -> T:
+    """Set every element to 0."""
+    return copy_(input, 0)
+
+
+def squeeze_(input: T, dim: Sizes | None = None) -> T:
+    """`squeeze`, in place."""
+    return reshape_in_place(input, views.squeeze(input, dim=dim))
+
+
+def unsqueeze_(input: T, dim: int) -> T:
+    """`unsqueeze`, in place."""
+    return reshape_in_place(input, views.unsqueeze(input, dim))

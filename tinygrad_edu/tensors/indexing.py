@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import operator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from .. import ops
-from ..core.arrays import Array
+from ..core.arrays import Array, Value
 from ..core.op import without_gradient
 from ..core.tracked import Tracked
-from .dims import OutOfRangeError, axis_of, numpy_names
+from .base import T, TensorBase
+from .dims import ALL, OutOfRangeError, axis_of, numpy_names
 from .mutation import assign, view_by
 from .operands import Operand, array_of, converted
+from .views import expand, flatten, numel, reshape
 
-if TYPE_CHECKING:
-    from .tensor import Tensor
+__all__ = ["gather", "index_select", "scatter", "scatter_add"]
 
-ALL = slice(None)
 _PLAIN = (int, type(None))
 
 
@@ -68,7 +68,7 @@ def int64_array(indices: Any) -> Array:
     return np.asarray(indices, np.int64, "C")
 
 
-def _parse_array(part: Any) -> int | Array | Tensor:
+def _parse_array(part: Any) -> Value:
     if isinstance(part, np.integer):
         return int(part)
     is_tensor = isinstance(part, Tracked)
@@ -77,7 +77,7 @@ def _parse_array(part: Any) -> int | Array | Tensor:
         raise IndexError(f"an index must hold integers or bools, not {array.dtype}. Use .long()")
     if not array.ndim and not _is_mask(array):
         return operator.index(part)
-    return index_copy(part if is_tensor else array)  # type: ignore[no-any-return]
+    return index_copy(part if is_tensor else array)
 
 
 def _is_mask(array: Array) -> bool:
@@ -97,7 +97,7 @@ def _dimensions_used(part: Any) -> int:
     return array.ndim if isinstance(array, np.ndarray) and _is_mask(array) else 1
 
 
-def _arrays_as_in_pytorch(input: Tensor, key: ops.Key) -> tuple[Tensor, ops.Key]:
+def _arrays_as_in_pytorch(input: T, key: ops.Key) -> tuple[T, ops.Key]:
     """NumPy moves arrays to the front if anything parts them, even a `...` that stands for nothing,
     and counts integers among them: it gives x[0, :, [1, 2]] transposed. So remove both first."""
     if any(part is ... for part in key) and sum(map(_dimensions_used, key)) == input.ndim:
@@ -114,7 +114,7 @@ def _arrays_as_in_pytorch(input: Tensor, key: ops.Key) -> tuple[Tensor, ops.Key]
     return get(input, tuple(integers)), the_rest
 
 
-def get(input: Tensor, key: Any) -> Tensor:
+def get(input: T, key: Any) -> T:
     """input[key]: a view, unless the key holds a list, a mask or a tensor of indices."""
     if type(key) is int:  # the usual case, which needs no parsing
         return view_by(ops.index, input, key, ...)
@@ -125,7 +125,7 @@ def get(input: Tensor, key: Any) -> Tensor:
     return ops.index(input, *key).contiguous()
 
 
-def put(input: Tensor, key: Any, values: Operand) -> None:
+def put(input: TensorBase, key: Any, values: Operand) -> None:
     """input[key] = values"""
     key, has_array = _parse(key)
     if has_array:
@@ -136,13 +136,13 @@ def put(input: Tensor, key: Any, values: Operand) -> None:
     assign(input, key, source)
 
 
-def along(indices: Tensor, axis: int) -> ops.Key:
+def along(indices: TensorBase, axis: int) -> ops.Key:
     """The key that follows `indices` along one axis, and stays in place along the others."""
     grid = np.indices(indices._array.shape, sparse=True)
     return (*grid[:axis], indices, *grid[axis + 1 :])
 
 
-def checked_indices(index: Tensor, size: int, name: str) -> Tensor:
+def checked_indices(index: T, size: int, name: str) -> T:
     """A copy of `index`. NumPy would count a negative one from the end, which here is a mistake."""
     if array_of(index).dtype.kind not in "iu":
         raise RuntimeError(f"{name} needs integer indices, but got {index.dtype}. Use .long()")
@@ -157,10 +157,10 @@ def _in_range(indices: Array, size: int, name: str) -> Array:
     return indices.astype(np.intp, order="C")
 
 
-def _key_along(input: Tensor, dim: int, index: Tensor, name: str) -> ops.Key:
+def _key_along(input: TensorBase, dim: int, index: TensorBase, name: str) -> ops.Key:
     shape, index_shape = array_of(input).shape or (1,), array_of(index).shape or (1,)
     axis = axis_of(dim, len(shape))
-    if not index.numel():  # it names no element, so any shape will do
+    if not numel(index):  # it names no element, so any shape will do
         return (np.zeros(index_shape, np.intp),) * len(shape)
     if len(shape) != len(index_shape) or any(
         size > shape[other] for other, size in enumerate(index_shape) if other != axis
@@ -172,62 +172,62 @@ def _key_along(input: Tensor, dim: int, index: Tensor, name: str) -> ops.Key:
     return along(_at_least_1d(checked_indices(index, shape[axis], name)), axis)
 
 
-def _at_least_1d(input: Tensor) -> Tensor:
-    return input if input.ndim else input.reshape(1)
+def _at_least_1d(input: T) -> T:
+    return input if input.ndim else reshape(input, 1)
 
 
 @numpy_names
-def gather(input: Tensor, dim: int, index: Tensor) -> Tensor:
+def gather(input: T, dim: int, index: TensorBase) -> T:
     """For dim=1: out[i, j] = input[i, index[i, j]]."""
     picked = ops.index(_at_least_1d(input), *_key_along(input, dim, index, "gather"))
-    return picked if index.ndim else picked.reshape(())
+    return picked if index.ndim else reshape(picked, ())
 
 
-def _scattered(input: Tensor, index: Tensor, src: Operand | None) -> Tensor:
+def _scattered(input: T, index: TensorBase, src: Operand | None) -> T:
     if src is None:
         raise TypeError("scatter needs src or value")
     values = converted(src, input)
     if not values.ndim:
-        return values.expand(index.shape or (1,))
-    if not index.numel():
-        return values.flatten()[:0].reshape(index.shape)
+        return expand(values, index.shape or (1,))
+    if not numel(index):
+        return reshape(get(flatten(values), slice(0)), index.shape)
     shape = index.shape or (1,)
     if values.ndim != len(shape) or any(a < b for a, b in zip(values.shape, shape, strict=True)):
         raise RuntimeError(f"scatter got a source of {values.shape} for an index of {index.shape}")
-    return values[tuple(slice(size) for size in shape)]
+    return get(values, tuple(slice(size) for size in shape))
 
 
 @numpy_names
 def scatter(
-    input: Tensor,
+    input: T,
     dim: int,
-    index: Tensor,
+    index: TensorBase,
     src: Operand | None = None,
     *,
     value: float | None = None,
-) -> Tensor:
+) -> T:
     """A copy in which, for dim=1, out[i, index[i, j]] = src[i, j]."""
     key = _key_along(input, dim, index, "scatter")
     values = _scattered(input, index, value if src is None else src)
     result = ops.assign(values, _at_least_1d(input), *key)
-    return result if input.ndim else result.reshape(())
+    return result if input.ndim else reshape(result, ())
 
 
 @numpy_names
-def scatter_add(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
+def scatter_add(input: T, dim: int, index: TensorBase, src: TensorBase) -> T:
     """A copy in which, for dim=1, out[i, index[i, j]] += src[i, j]."""
     key = _key_along(input, dim, index, "scatter_add")
     result = ops.add_at(_scattered(input, index, src), _at_least_1d(input), *key)
-    return result if input.ndim else result.reshape(())
+    return result if input.ndim else reshape(result, ())
 
 
 @numpy_names
-def index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
+def index_select(input: T, dim: int, index: TensorBase) -> T:
     """The slices along `dim` that a 1-d index names."""
     if array_of(index).ndim > 1:
         raise IndexError(f"index_select needs a 1-d index, but got {index.shape}")
     x = _at_least_1d(input)
     axis = axis_of(dim, x.ndim)
-    indices = checked_indices(index, x.shape[axis], "index_select").reshape(-1)
+    indices = reshape(checked_indices(index, x.shape[axis], "index_select"), -1)
     picked = ops.index(x, *[ALL] * axis, indices).contiguous()
-    return picked if input.ndim else picked.reshape(())
+    return picked if input.ndim else reshape(picked, ())

@@ -8,7 +8,6 @@ changed takes its history afresh, as a read of that region.
 from __future__ import annotations
 
 import weakref
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,13 +19,11 @@ from ..core.memory import note_write, owner, written_since
 from ..core.node import Node
 from ..core.op import Op
 from ..ops.regions import Region
+from .base import T, TensorBase
 from .operands import array_of, cast
 
-if TYPE_CHECKING:
-    from .tensor import Tensor
 
-
-def view_by(op: Op, source: Tensor, *arguments: object) -> Tensor:
+def view_by(op: Op, source: T, *arguments: object) -> T:
     """Apply an op that may share memory. If it does, mark the result as a view."""
     result = op(source, *arguments)
     if owner(result._array) is owner(source._array):
@@ -37,7 +34,7 @@ def view_by(op: Op, source: Tensor, *arguments: object) -> Tensor:
     return result
 
 
-def history(tensor: Tensor) -> Node | None:
+def history(tensor: TensorBase) -> Node | None:
     """The tensor's node. A view whose base was written to first takes a new one from there."""
     base = tensor._base
     if base is not None and base._node is not tensor._base_node and _is_outdated(tensor):
@@ -52,26 +49,26 @@ def history(tensor: Tensor) -> Node | None:
     return tensor._node
 
 
-def _read_again(view: Array, base: Tensor) -> Tensor:
+def _read_again(view: Array, base: T) -> T:
     distinct = without_repeats(view)
     with enable_grad():
         fresh = ops.view_of(base, Region.of(distinct, base._array))
         return fresh if distinct.shape == view.shape else ops.expand(fresh, view.shape)
 
 
-def _is_outdated(view: Tensor) -> bool:
+def _is_outdated(view: TensorBase) -> bool:
     """Asked once the base has a new history, which `detach_` also gives it, with no write."""
     if view._node is None:
         return not _is_cut(view) and view._base._array.flags.writeable
     return written_since(view._array, view._node.time)
 
 
-def _is_cut(view: Tensor) -> bool:
+def _is_cut(view: TensorBase) -> bool:
     """Whether it was made from a tracked base under no_grad. Then it never takes a history."""
     return view._node is None and view._base_node is not None
 
 
-def _check_shared(view: Tensor, base: Tensor) -> None:
+def _check_shared(view: TensorBase, base: TensorBase) -> None:
     if owner(view._array) is not owner(base._array):
         raise RuntimeError(
             "this view's base was given other memory by `.data = ...`, so a write to the old "
@@ -79,13 +76,13 @@ def _check_shared(view: Tensor, base: Tensor) -> None:
         )
 
 
-def set_history(tensor: Tensor, node: Node | None) -> None:
+def set_history(tensor: TensorBase, node: Node | None) -> None:
     old, tensor._node = tensor._node, node
     if old is not None and old.owner and node is not None:  # retain_grad follows the tensor
         old.owner, node.owner = None, weakref.ref(tensor)
 
 
-def check_writable(target: Tensor) -> None:
+def check_writable(target: TensorBase) -> None:
     if not array_of(target).flags.writeable:
         raise RuntimeError(
             "cannot write to this tensor: it is expanded, so that several elements share one "
@@ -109,7 +106,7 @@ def check_writable(target: Tensor) -> None:
     _check_shared(target, base)
 
 
-def assign(target: Tensor, key: ops.Key, values: Tensor) -> Tensor:
+def assign(target: T, key: ops.Key, values: TensorBase) -> T:
     """target[key] = values"""
     check_writable(target)
     base = target._base
@@ -119,11 +116,11 @@ def assign(target: Tensor, key: ops.Key, values: Tensor) -> Tensor:
     return _finish(target, ops.assign_in_place(values, target, *key))
 
 
-def _region(view: Tensor) -> Region:
+def _region(view: TensorBase) -> Region:
     return Region.of(view._array, view._base._array)
 
 
-def update(target: Tensor, result: Tensor) -> Tensor:
+def update(target: T, result: TensorBase) -> T:
     """Overwrite `target` with `result`, which was computed from it: x += y is update(x, x + y)."""
     check_writable(target)
     array = target._array
@@ -144,7 +141,7 @@ def update(target: Tensor, result: Tensor) -> Tensor:
     return _finish(target, result)
 
 
-def reshape_in_place(target: Tensor, view: Tensor) -> Tensor:
+def reshape_in_place(target: T, view: TensorBase) -> T:
     """Give `target` the shape of a view of it. No element changes."""
     if target.is_leaf and not (target.requires_grad and mode.enabled):
         base = target._base
@@ -156,7 +153,7 @@ def reshape_in_place(target: Tensor, view: Tensor) -> Tensor:
         set_history(target, ops.reshape(target, view._array.shape)._node)
     target._array = view._array
     if target._grad is not None:
-        target._grad = target._grad.reshape(view._array.shape)
+        target._grad = view_by(ops.reshape, target._grad, view._array.shape)
     return target
 
 
@@ -174,7 +171,7 @@ def _is_in(value: object, memory: Array) -> bool:
     return isinstance(value, np.ndarray) and owner(value) is memory
 
 
-def _finish(target: Tensor, result: Tensor) -> Tensor:
+def _finish(target: T, result: TensorBase) -> T:
     """`target` now holds the values of `result`. Give it the history as well."""
     note_write(target._array)
     if result._node is None:
@@ -187,7 +184,7 @@ def _finish(target: Tensor, result: Tensor) -> Tensor:
     return _joined(target)
 
 
-def _joined(target: Tensor) -> Tensor:
+def _joined(target: T) -> T:
     """A view renews its history when it is next read, but takes its first one at once."""
     if target._node is None:
         history(target)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import cast
 
 import numpy as np
 
@@ -13,7 +13,8 @@ from ..core import dtypes
 from ..core.arrays import Value
 from ..core.op import without_gradient
 from ..core.tracked import Tracked
-from .comparison import nonzero, require_mask
+from .base import T, TensorBase
+from .comparison import isfinite, nonzero, require_mask
 from .operands import (
     Operand,
     array_of,
@@ -27,32 +28,37 @@ from .operands import (
     require_fit,
 )
 
-if TYPE_CHECKING:
-    from .tensor import Tensor
+__all__ = [
+    "abs", "acos", "add", "asin", "atan", "atan2", "ceil", "clamp", "clip", "cos", "cosh", "div",
+    "divide", "erf", "exp", "expm1", "floor", "floor_divide", "log", "log10", "log1p", "log2",
+    "masked_fill", "maximum", "minimum", "mul", "multiply", "nan_to_num", "neg", "pow",
+    "reciprocal", "relu", "remainder", "round", "rsqrt", "sigmoid", "sign", "sin", "sinh", "sqrt",
+    "square", "sub", "tan", "tanh", "trunc", "where",
+]  # fmt: skip
 
 
 def _scaled(other: Value, alpha: float) -> Value:
     return other if alpha == 1 else other * alpha
 
 
-def add(input: Operand, other: Operand, *, alpha: float = 1) -> Tensor:
+def add(input: T, other: Operand, *, alpha: float = 1) -> T:
     """input + alpha · other"""
     a, b = pair(input, other)
     return ops.add(*pair(a, _scaled(b, alpha)))
 
 
-def sub(input: Operand, other: Operand, *, alpha: float = 1) -> Tensor:
+def sub(input: T, other: Operand, *, alpha: float = 1) -> T:
     """input - alpha · other"""
     a, b = pair(input, other)
     return ops.sub(*pair(a, _scaled(b, alpha)))
 
 
-def mul(input: Operand, other: Operand) -> Tensor:
+def mul(input: T, other: Operand) -> T:
     """input · other"""
     return ops.mul(*pair(input, other))
 
 
-def div(input: Operand, other: Operand, *, rounding_mode: str | None = None) -> Tensor:
+def div(input: T, other: Operand, *, rounding_mode: str | None = None) -> T:
     """input / other, as a float unless `rounding_mode` is "floor" or "trunc"."""
     if rounding_mode is not None:
         return _rounded_quotient(input, other, rounding_mode)
@@ -67,7 +73,7 @@ def div(input: Operand, other: Operand, *, rounding_mode: str | None = None) -> 
     return ops.div(a, b)
 
 
-def _rounded_quotient(input: Operand, other: Operand, rounding_mode: str) -> Tensor:
+def _rounded_quotient(input: T, other: Operand, rounding_mode: str) -> T:
     a, b = _divisible(input, other)
     if rounding_mode == "floor":
         return ops.floor_divide(a, b)
@@ -76,25 +82,25 @@ def _rounded_quotient(input: Operand, other: Operand, rounding_mode: str) -> Ten
     raise ValueError(f'rounding_mode must be None, "floor" or "trunc", not {rounding_mode!r}')
 
 
-def _divisible(input: Operand, other: Operand) -> list[Tensor]:
+def _divisible(input: T, other: Operand) -> list[T]:
     a, b = promote_exactly(input, other)
     if a._array.dtype.kind == "b":
         raise RuntimeError("cannot divide bool tensors with rounding. Convert with .long()")
     return [a, b]
 
 
-def floor_divide(input: Operand, other: Operand) -> Tensor:
+def floor_divide(input: T, other: Operand) -> T:
     """input // other"""
     return _rounded_quotient(input, other, "floor")
 
 
-def remainder(input: Operand, other: Operand) -> Tensor:
+def remainder(input: T, other: Operand) -> T:
     """input % other, with the sign of `other`."""
     a, b = _divisible(input, other)
     return ops.remainder(a, b)
 
 
-def pow(input: Operand, exponent: Operand) -> Tensor:
+def pow(input: T, exponent: Operand) -> T:
     """input ** exponent"""
     if isinstance(exponent, (np.floating, np.integer)):
         exponent = exponent.item()
@@ -109,178 +115,178 @@ def pow(input: Operand, exponent: Operand) -> Tensor:
     return result if a.ndim else result.contiguous()
 
 
-def square(input: Tensor) -> Tensor:
+def square(input: T) -> T:
     """input²"""
     return pow(input, 2)
 
 
-def neg(input: Tensor) -> Tensor:
+def neg(input: T) -> T:
     """-input"""
     array_of(input)
     return ops.neg(input)
 
 
-def abs(input: Tensor) -> Tensor:
+def abs(input: T) -> T:
     """|input|. The gradient at 0 is 0."""
     array_of(input)
     return ops.abs(input)
 
 
-def relu(input: Tensor) -> Tensor:
+def relu(input: T) -> T:
     """max(input, 0). The gradient at 0 is 0."""
     array_of(input)
     return ops.relu(input)
 
 
-def sign(input: Tensor) -> Tensor:
+def sign(input: T) -> T:
     """-1, 0 or 1."""
     array_of(input)
     return ops.staircase(input, ops.signum)
 
 
-def _rounded(input: Tensor, function: Callable[..., Value]) -> Tensor:
+def _rounded(input: T, function: Callable[..., Value]) -> T:
     return ops.staircase(input, function if array_of(input).dtype.kind == "f" else np.positive)
 
 
-def floor(input: Tensor) -> Tensor:
+def floor(input: T) -> T:
     """Round down."""
     return _rounded(input, np.floor)
 
 
-def ceil(input: Tensor) -> Tensor:
+def ceil(input: T) -> T:
     """Round up."""
     return _rounded(input, np.ceil)
 
 
-def trunc(input: Tensor) -> Tensor:
+def trunc(input: T) -> T:
     """Round towards 0."""
     return _rounded(input, np.trunc)
 
 
-def round(input: Tensor, *, decimals: int = 0) -> Tensor:
+def round(input: T, *, decimals: int = 0) -> T:
     """Round to the nearest, and halves to the even neighbour."""
     if decimals and array_of(input).dtype.kind != "f":
         raise RuntimeError("round with decimals needs floats. Convert with .float()")
     return _rounded(input, lambda x: np.round(x, decimals))
 
 
-def exp(input: Tensor) -> Tensor:
+def exp(input: T) -> T:
     """eˣ"""
     return ops.exp(floating(input))
 
 
-def expm1(input: Tensor) -> Tensor:
+def expm1(input: T) -> T:
     """eˣ - 1, accurate for small x."""
     return ops.expm1(floating(input))
 
 
-def log(input: Tensor) -> Tensor:
+def log(input: T) -> T:
     """The natural logarithm."""
     return ops.log(floating(input))
 
 
-def log2(input: Tensor) -> Tensor:
+def log2(input: T) -> T:
     """The logarithm to base 2."""
     return ops.log2(floating(input))
 
 
-def log10(input: Tensor) -> Tensor:
+def log10(input: T) -> T:
     """The logarithm to base 10."""
     return ops.log10(floating(input))
 
 
-def log1p(input: Tensor) -> Tensor:
+def log1p(input: T) -> T:
     """ln(1 + x), accurate for small x."""
     return ops.log1p(floating(input))
 
 
-def sqrt(input: Tensor) -> Tensor:
+def sqrt(input: T) -> T:
     """√x"""
     return ops.sqrt(floating(input))
 
 
-def rsqrt(input: Tensor) -> Tensor:
+def rsqrt(input: T) -> T:
     """1 / √x"""
     return ops.rsqrt(floating(input))
 
 
-def reciprocal(input: Tensor) -> Tensor:
+def reciprocal(input: T) -> T:
     """1 / x"""
     return ops.reciprocal(floating(input))
 
 
-def sin(input: Tensor) -> Tensor:
+def sin(input: T) -> T:
     """The sine of an angle in radians."""
     return ops.sin(floating(input))
 
 
-def cos(input: Tensor) -> Tensor:
+def cos(input: T) -> T:
     """The cosine of an angle in radians."""
     return ops.cos(floating(input))
 
 
-def tan(input: Tensor) -> Tensor:
+def tan(input: T) -> T:
     """The tangent of an angle in radians."""
     return ops.tan(floating(input))
 
 
-def asin(input: Tensor) -> Tensor:
+def asin(input: T) -> T:
     """The inverse of sin."""
     return ops.asin(floating(input))
 
 
-def acos(input: Tensor) -> Tensor:
+def acos(input: T) -> T:
     """The inverse of cos."""
     return ops.acos(floating(input))
 
 
-def atan(input: Tensor) -> Tensor:
+def atan(input: T) -> T:
     """The inverse of tan."""
     return ops.atan(floating(input))
 
 
-def sinh(input: Tensor) -> Tensor:
+def sinh(input: T) -> T:
     """(eˣ - e⁻ˣ) / 2"""
     return ops.sinh(floating(input))
 
 
-def cosh(input: Tensor) -> Tensor:
+def cosh(input: T) -> T:
     """(eˣ + e⁻ˣ) / 2"""
     return ops.cosh(floating(input))
 
 
-def tanh(input: Tensor) -> Tensor:
+def tanh(input: T) -> T:
     """sinh x / cosh x"""
     return ops.tanh(floating(input))
 
 
-def erf(input: Tensor) -> Tensor:
+def erf(input: T) -> T:
     """The error function: 2/√π times the integral of exp(-t²) from 0 to x."""
     return ops.erf(floating(input))
 
 
-def sigmoid(input: Tensor) -> Tensor:
+def sigmoid(input: T) -> T:
     """1 / (1 + e⁻ˣ)"""
     return ops.sigmoid(floating(input))
 
 
-def atan2(input: Tensor, other: Tensor) -> Tensor:
+def atan2(input: T, other: TensorBase) -> T:
     """The angle of the point (x, y) = (other, input)."""
     y, x = promote(input, other, floats=True)
     return ops.atan2(y, x)
 
 
-def maximum(input: Tensor, other: Operand) -> Tensor:
+def maximum(input: T, other: Operand) -> T:
     """The larger of each pair. A tie shares the gradient equally."""
     return ops.maximum(*promote_exactly(input, other))
 
 
-def minimum(input: Tensor, other: Operand) -> Tensor:
+def minimum(input: T, other: Operand) -> T:
     """The smaller of each pair. A tie shares the gradient equally."""
     return ops.minimum(*promote_exactly(input, other))
 
 
-def clamp(input: Tensor, min: Operand | None = None, max: Operand | None = None) -> Tensor:
+def clamp(input: T, min: Operand | None = None, max: Operand | None = None) -> T:
     """Limit each element to [min, max]. The gradient at a limit is 1."""
     if min is None and max is None:
         raise RuntimeError("clamp needs min, max or both")
@@ -298,15 +304,17 @@ def _limits_of(kind: dtypes.NumpyType) -> tuple[float, float]:
 
 
 def nan_to_num(
-    input: Tensor, nan: float = 0.0, posinf: float | None = None, neginf: float | None = None
-) -> Tensor:
+    input: T, nan: float = 0.0, posinf: float | None = None, neginf: float | None = None
+) -> T:
     """Replace NaN and ±inf, by default with 0 and the furthest finite values."""
     array_of(input)
     replaced = without_gradient(np.nan_to_num)(input, True, nan, posinf, neginf)
-    return ops.where(input.isfinite(), input, replaced)
+    return ops.where(isfinite(input), input, replaced)
 
 
-def where(condition: Tensor, input: Operand | None = None, other: Operand | None = None) -> Value:
+def where(
+    condition: TensorBase, input: Operand | None = None, other: Operand | None = None
+) -> Value:
     """`input` where the condition holds, else `other`. With neither, the indices where it holds.
 
     >>> x = tg.tensor([-1.0, 2.0])
@@ -321,7 +329,10 @@ def where(condition: Tensor, input: Operand | None = None, other: Operand | None
     return ops.where(condition, *promote_exactly(input, other, like=condition))
 
 
-def masked_fill(input: Tensor, mask: Tensor, value: Operand) -> Tensor:
+def masked_fill(input: T, mask: TensorBase, value: Operand) -> T:
     """A copy that holds `value` wherever the mask is true."""
     require_mask(mask, "masked_fill")
-    return ops.where(mask, one_value(value, input, "masked_fill"), input).contiguous()
+    return ops.where(cast(T, mask), one_value(value, input, "masked_fill"), input).contiguous()
+
+
+clip, multiply, divide = clamp, mul, div

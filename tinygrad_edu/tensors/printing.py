@@ -11,6 +11,8 @@ from ..core.arrays import Array
 from ..core.dtypes import BY_NUMPY, bool_, get_default_dtype, int64
 from ..core.node import Node
 
+__all__ = ["set_printoptions"]
+
 
 @dataclasses.dataclass
 class _Options:

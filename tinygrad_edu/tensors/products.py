@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from .. import ops
+from .base import T, TensorBase
 from .operands import array_of
+from .pointwise import mul
+from .views import unsqueeze
 
-if TYPE_CHECKING:
-    from .tensor import Tensor
+__all__ = ["bmm", "dot", "matmul", "mm", "mv", "outer"]
 
 
-def matmul(input: Tensor, other: Tensor) -> Tensor:
+def matmul(input: T, other: TensorBase) -> T:
     """input @ other. A vector counts as a row on the left and as a column on the right, and the
     dimensions before the last two are a batch.
 
@@ -37,7 +37,7 @@ def matmul(input: Tensor, other: Tensor) -> Tensor:
     return ops.reshape(ops.matmul(left, right), shape)
 
 
-def _require(name: str, input: Tensor, other: Tensor, *ndims: int) -> None:
+def _require(name: str, input: TensorBase, other: TensorBase, *ndims: int) -> None:
     if (array_of(input).ndim, array_of(other).ndim) != ndims:
         raise RuntimeError(
             f"{name} needs a {ndims[0]}-d and a {ndims[1]}-d tensor, but got shapes "
@@ -45,13 +45,13 @@ def _require(name: str, input: Tensor, other: Tensor, *ndims: int) -> None:
         )
 
 
-def mm(input: Tensor, mat2: Tensor) -> Tensor:
+def mm(input: T, mat2: TensorBase) -> T:
     """The product of two matrices."""
     _require("mm", input, mat2, 2, 2)
     return matmul(input, mat2)
 
 
-def bmm(input: Tensor, mat2: Tensor) -> Tensor:
+def bmm(input: T, mat2: TensorBase) -> T:
     """The products of two batches of matrices."""
     _require("bmm", input, mat2, 3, 3)
     if len(input) != len(mat2):
@@ -59,19 +59,19 @@ def bmm(input: Tensor, mat2: Tensor) -> Tensor:
     return matmul(input, mat2)
 
 
-def mv(input: Tensor, vec: Tensor) -> Tensor:
+def mv(input: T, vec: TensorBase) -> T:
     """A matrix times a vector."""
     _require("mv", input, vec, 2, 1)
     return matmul(input, vec)
 
 
-def dot(input: Tensor, tensor: Tensor) -> Tensor:
+def dot(input: T, tensor: TensorBase) -> T:
     """The inner product of two vectors."""
     _require("dot", input, tensor, 1, 1)
     return matmul(input, tensor)
 
 
-def outer(input: Tensor, vec2: Tensor) -> Tensor:
+def outer(input: T, vec2: TensorBase) -> T:
     """out[i, j] = input[i] · vec2[j]"""
     _require("outer", input, vec2, 1, 1)
-    return input.unsqueeze(1) * vec2
+    return mul(unsqueeze(input, 1), vec2)

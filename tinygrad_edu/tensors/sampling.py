@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,15 +13,18 @@ from ..core.arrays import Array, inverse, memory_order
 from ..core.dtypes import NumpyType
 from ..core.op import without_gradient
 from ..core.tracked import Tracked
+from .base import T, TensorBase
 from .conversion import to_array
 from .dims import shape_of
-from .generator import Generator, default_generator
+from .in_place import copy_
 from .indexing import int64_array
 from .mutation import assign, check_writable
 from .operands import require_float
+from .sorting import topk
+from .stream import Stream, global_stream
+from .views import expand
 
-if TYPE_CHECKING:
-    from .tensor import Tensor
+__all__ = ["bernoulli", "multinomial"]
 
 FLOAT64 = dtypes.float64.numpy
 
@@ -41,36 +44,32 @@ def draw(like: Array, values: Callable[[int], Array]) -> Array:
     return _in_memory_order(values(like.size), like)
 
 
-def _fill(target: Tensor, values: Callable[[int], Array]) -> Tensor:
+def _fill(target: T, values: Callable[[int], Array]) -> T:
     return assign(target, (...,), draw(target, values))
 
 
-def uniform_(
-    input: Tensor, a: float = 0, b: float = 1, *, generator: Generator | None = None
-) -> Tensor:
+def uniform_(input: T, a: float = 0, b: float = 1, *, generator: Stream | None = None) -> T:
     """Fill with values spread evenly over [a, b)."""
     check_writable(require_float(input, "uniform_"))
     if a > b:
         raise RuntimeError(f"uniform_ needs its lower end first, but got {a} and {b}")
-    source, kind = generator or default_generator, input._array.dtype
+    source, kind = generator or global_stream, input._array.dtype
     return _fill(input, lambda count: source.uniform(count, kind) * float(b - a) + float(a))
 
 
-def normal_(
-    input: Tensor, mean: float = 0, std: float = 1, *, generator: Generator | None = None
-) -> Tensor:
+def normal_(input: T, mean: float = 0, std: float = 1, *, generator: Stream | None = None) -> T:
     """Fill with values from the normal distribution."""
     check_writable(require_float(input, "normal_"))
     if std < 0:
         raise RuntimeError(f"std cannot be negative, but is {std}")
-    source, kind = generator or default_generator, input._array.dtype
+    source, kind = generator or global_stream, input._array.dtype
     in_blocks, spread, centre = input.is_contiguous(), float(std), float(mean)
     return _fill(input, lambda count: source.normal(count, kind, in_blocks) * spread + centre)
 
 
 def random_(
-    input: Tensor, low: int, high: int | None = None, /, *, generator: Generator | None = None
-) -> Tensor:
+    input: T, low: int, high: int | None = None, /, *, generator: Stream | None = None
+) -> T:
     """Fill with integers from `low`, which may be left out for 0, up to but without `high`."""
     check_writable(input)
     limits = [low] if high is None else [low, high]
@@ -78,7 +77,7 @@ def random_(
 
 
 def integers(
-    limits: list[int], kind: NumpyType, generator: Generator | None
+    limits: list[int], kind: NumpyType, generator: Stream | None
 ) -> Callable[[int], Array]:
     """A source of random values, for the limits [high] or [low, high]."""
     low, high = shape_of(limits if len(limits) == 2 else [0, *limits])
@@ -88,50 +87,48 @@ def integers(
         raise RuntimeError(f"random bools are 0 or 1, so they cannot go from {low} to {high - 1}")
     if low < 0 or high > 128:  # any narrower range fits even in int8
         to_array([low, high - 1], kind)  # raises if the range does not fit
-    source = generator or default_generator
+    source = generator or global_stream
     return lambda count: (source.integers(count, high - low) + low).astype(kind, copy=False)
 
 
-def bernoulli_(
-    input: Tensor, p: float | Tensor = 0.5, *, generator: Generator | None = None
-) -> Tensor:
+def bernoulli_(input: T, p: float | TensorBase = 0.5, *, generator: Stream | None = None) -> T:
     """Fill with 1 with probability p, else 0."""
     check_writable(input)
     if isinstance(p, Tracked):
-        return input.copy_(bernoulli(p.expand_as(input), generator=generator))
+        return copy_(input, bernoulli(expand(p, input.shape), generator=generator))
     if not 0 <= p <= 1:
         raise RuntimeError(f"bernoulli_ needs a probability between 0 and 1, not {p}")
-    source, chance = generator or default_generator, p
+    source, chance = generator or global_stream, p
     return _fill(input, lambda count: source.coin_flips(count, chance))
 
 
-def bernoulli(input: Tensor, *, generator: Generator | None = None) -> Tensor:
+def bernoulli(input: T, *, generator: Stream | None = None) -> T:
     """1 with the probability that each element gives, else 0. The gradient is 0."""
 
     def flip_coins(p: Array) -> Array:
         if not ((p >= 0) & (p <= 1)).all():
             raise RuntimeError("bernoulli needs probabilities between 0 and 1")
-        draws = (generator or default_generator).uniform(p.size, p.dtype).reshape(p.shape)
+        draws = (generator or global_stream).uniform(p.size, p.dtype).reshape(p.shape)
         return np.asarray(draws < p, p.dtype)
 
     return ops.staircase(require_float(input, "bernoulli"), flip_coins)
 
 
 def multinomial(
-    input: Tensor,
+    input: T,
     num_samples: int,
     replacement: bool = False,
     *,
-    generator: Generator | None = None,
-) -> Tensor:
+    generator: Stream | None = None,
+) -> T:
     """Indices drawn in proportion to the weights in a vector, or in each row of a matrix."""
     if require_float(input, "multinomial").ndim not in (1, 2):
         raise RuntimeError(f"multinomial needs a vector or a matrix, not {input.shape}")
     if num_samples < 1 or (not replacement and num_samples > input.size(-1)):
         raise RuntimeError(f"cannot draw {num_samples} samples from {input.size(-1)} choices")
-    source = generator or default_generator
+    source = generator or global_stream
     if num_samples == 1 or not replacement:
-        return _race(input, source).topk(num_samples).indices
+        return topk(_race(input, source), num_samples).indices
     return _with_replacement(input, num_samples, source)
 
 
@@ -141,7 +138,7 @@ def _check_weights(weights: Array) -> None:
 
 
 @without_gradient
-def _race(weights: Array, source: Generator) -> Any:
+def _race(weights: Array, source: Stream) -> Any:
     """Each choice waits an exponential time, at a rate of its weight. This is 1 / that time."""
     _check_weights(weights)
     waits = _in_memory_order(-np.log1p(-source.uniform(weights.size, FLOAT64)), weights)
@@ -149,7 +146,7 @@ def _race(weights: Array, source: Generator) -> Any:
 
 
 @without_gradient
-def _with_replacement(weights: Array, count: int, source: Generator) -> Array:
+def _with_replacement(weights: Array, count: int, source: Stream) -> Array:
     _check_weights(weights)
     totals = np.atleast_2d(weights).cumsum(-1)
     draws = source.uniform(len(totals) * count, FLOAT64).reshape(-1, count)

@@ -2,30 +2,31 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Generic, NamedTuple
 
 import numpy as np
 
 from .. import ops
 from ..core.arrays import Array, Value
 from ..core.op import without_gradient
+from .base import T
+from .casts import clone
 from .dims import axis_of, numpy_names
 from .indexing import along, index_copy, int64_array
 from .operands import array_of
 
-if TYPE_CHECKING:
-    from .tensor import Tensor
+__all__ = ["argsort", "sort", "topk"]
 
 
-class ValuesAndIndices(NamedTuple):
-    values: Tensor
-    indices: Tensor
+class ValuesAndIndices(NamedTuple, Generic[T]):
+    values: T
+    indices: T
 
 
-def picked(input: Tensor, dim: int, indices: Tensor, keepdim: bool = True) -> ValuesAndIndices:
+def picked(input: T, dim: int, indices: T, keepdim: bool = True) -> ValuesAndIndices[T]:
     """The elements at `indices` along `dim`, together with those indices."""
     if not input.ndim:
-        return ValuesAndIndices(input.clone(), ops.reshape(indices, ()))
+        return ValuesAndIndices(clone(input), ops.reshape(indices, ()))
     axis = axis_of(dim, input.ndim)
     key = along(index_copy(indices), axis)
     if not keepdim:
@@ -55,16 +56,14 @@ def _argsort(x: Array, axis: int, descending: bool) -> Array:
 
 @numpy_names
 def sort(
-    input: Tensor, dim: int = -1, descending: bool = False, *, stable: bool = False
-) -> ValuesAndIndices:
+    input: T, dim: int = -1, descending: bool = False, *, stable: bool = False
+) -> ValuesAndIndices[T]:
     """The elements in order along `dim`, and where each came from. It is always stable."""
     return picked(input, dim, argsort(input, dim, descending))
 
 
 @numpy_names
-def argsort(
-    input: Tensor, dim: int = -1, descending: bool = False, *, stable: bool = False
-) -> Tensor:
+def argsort(input: T, dim: int = -1, descending: bool = False, *, stable: bool = False) -> T:
     """The indices that `sort` gives."""
     order = _argsort(input, axis_of(dim, array_of(input).ndim), descending)
     return order if input.ndim else ops.reshape(order, ())
@@ -72,8 +71,8 @@ def argsort(
 
 @numpy_names
 def topk(
-    input: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True
-) -> ValuesAndIndices:
+    input: T, k: int, dim: int = -1, largest: bool = True, sorted: bool = True
+) -> ValuesAndIndices[T]:
     """The k largest elements along `dim`, in order, and their indices."""
     array = np.atleast_1d(array_of(input))
     axis = axis_of(dim, array.ndim)

@@ -8,6 +8,11 @@ from ..core import dtypes
 from .casts import TYPE_NAMES
 from .tensor import Tensor
 
+__all__ = [
+    "BoolTensor", "ByteTensor", "DoubleTensor", "FloatTensor", "IntTensor", "LongTensor", "finfo",
+    "iinfo",
+]  # fmt: skip
+
 
 def _of_kind(dtype: dtypes.dtype | None, kinds: str, need: str) -> dtypes.NumpyType:
     if (kind := dtypes.to_numpy(dtype)).kind not in kinds:

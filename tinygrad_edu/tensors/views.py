@@ -5,17 +5,23 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from .. import ops
 from ..core.arrays import Shape
-from .dims import Dims, OutOfRangeError, Sizes, axes_of, axis_of, numpy_names, shape_of
-from .indexing import ALL
+from .base import T, TensorBase
+from .dims import ALL, Dims, OutOfRangeError, Sizes, axes_of, axis_of, numpy_names, shape_of
 from .mutation import view_by
 from .operands import array_of
 
-if TYPE_CHECKING:
-    from .tensor import Tensor
+__all__ = [
+    "broadcast_to", "chunk", "flatten", "movedim", "narrow", "numel", "permute", "reshape", "split",
+    "squeeze", "swapaxes", "t", "transpose", "unbind", "unflatten", "unsqueeze",
+]  # fmt: skip
+
+
+def numel(input: TensorBase) -> int:
+    """The number of elements."""
+    return array_of(input).size
 
 
 def _resolved(shape: Shape, old: Shape) -> Shape:
@@ -32,16 +38,16 @@ def _resolved(shape: Shape, old: Shape) -> Shape:
     return new
 
 
-def _reshaped(input: Tensor, shape: Shape) -> Tensor:
+def _reshaped(input: T, shape: Shape) -> T:
     return view_by(ops.reshape, input, _resolved(shape, array_of(input).shape))
 
 
-def reshape(input: Tensor, *sizes: Sizes, shape: Sequence[int] | None = None) -> Tensor:
+def reshape(input: T, *sizes: Sizes, shape: Sequence[int] | None = None) -> T:
     """The same elements in a new shape, where one size may be -1. A view if that is possible."""
     return _reshaped(input, shape_of(sizes, shape))
 
 
-def view(input: Tensor, *sizes: Sizes, size: Sequence[int] | None = None) -> Tensor:
+def view(input: T, *sizes: Sizes, size: Sequence[int] | None = None) -> T:
     """Like `reshape`, but always on the same memory."""
     result = _reshaped(input, shape_of(sizes, size))
     if result._base is None and result._array.size:
@@ -52,7 +58,7 @@ def view(input: Tensor, *sizes: Sizes, size: Sequence[int] | None = None) -> Ten
     return result
 
 
-def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
+def flatten(input: T, start_dim: int = 0, end_dim: int = -1) -> T:
     """Merge the dimensions from `start_dim` to `end_dim` into one."""
     shape = array_of(input).shape
     start, stop = axis_of(start_dim, len(shape)), axis_of(end_dim, len(shape)) + 1
@@ -61,7 +67,7 @@ def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
     return _reshaped(input, (*shape[:start], math.prod(shape[start:stop]), *shape[stop:]))
 
 
-def unflatten(input: Tensor, dim: int, sizes: Sequence[int]) -> Tensor:
+def unflatten(input: T, dim: int, sizes: Sequence[int]) -> T:
     """Split one dimension into several."""
     shape = array_of(input).shape
     axis = axis_of(dim, len(shape))
@@ -70,7 +76,7 @@ def unflatten(input: Tensor, dim: int, sizes: Sequence[int]) -> Tensor:
 
 
 @numpy_names
-def squeeze(input: Tensor, *dims: Sizes, dim: Dims = None) -> Tensor:
+def squeeze(input: T, *dims: Sizes, dim: Dims = None) -> T:
     """Drop every dimension of size 1, or only those among `dim`."""
     array = array_of(input)
     named = shape_of(dims) if dims else dim
@@ -79,14 +85,14 @@ def squeeze(input: Tensor, *dims: Sizes, dim: Dims = None) -> Tensor:
 
 
 @numpy_names
-def unsqueeze(input: Tensor, dim: int) -> Tensor:
+def unsqueeze(input: T, dim: int) -> T:
     """Insert a dimension of size 1."""
     shape = array_of(input).shape
     axis = axis_of(dim, len(shape) + 1)
     return view_by(ops.reshape, input, (*shape[:axis], 1, *shape[axis:]))
 
 
-def permute(input: Tensor, *order: Sizes, dims: Sequence[int] | None = None) -> Tensor:
+def permute(input: T, *order: Sizes, dims: Sequence[int] | None = None) -> T:
     """The dimensions in a new order."""
     ndim = array_of(input).ndim
     axes = tuple([axis_of(dim, ndim) for dim in shape_of(order, dims)])
@@ -95,7 +101,7 @@ def permute(input: Tensor, *order: Sizes, dims: Sequence[int] | None = None) -> 
     return view_by(ops.permute, input, axes)
 
 
-def transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
+def transpose(input: T, dim0: int, dim1: int) -> T:
     """Swap two dimensions."""
     order = list(range(array_of(input).ndim))
     a, b = axis_of(dim0, len(order)), axis_of(dim1, len(order))
@@ -104,12 +110,12 @@ def transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
     return view_by(ops.permute, input, tuple(order))
 
 
-def swapaxes(input: Tensor, axis0: int, axis1: int) -> Tensor:
+def swapaxes(input: T, axis0: int, axis1: int) -> T:
     """The same as `transpose`."""
     return transpose(input, axis0, axis1)
 
 
-def movedim(input: Tensor, source: Sizes, destination: Sizes) -> Tensor:
+def movedim(input: T, source: Sizes, destination: Sizes) -> T:
     """Move one dimension or several, and keep the others in order."""
     array, moved, places = array_of(input), shape_of([source]), shape_of([destination])
     if len(moved) != len(places):
@@ -122,14 +128,14 @@ def movedim(input: Tensor, source: Sizes, destination: Sizes) -> Tensor:
     return permute(input, order)
 
 
-def t(input: Tensor) -> Tensor:
+def t(input: T) -> T:
     """The transpose of a matrix."""
     if array_of(input).ndim > 2:
         raise RuntimeError(f"t() needs at most 2 dimensions, not {input.shape}. Use transpose")
     return transpose(input, 0, -1)
 
 
-def expand(input: Tensor, *sizes: Sizes, size: Sequence[int] | None = None) -> Tensor:
+def expand(input: T, *sizes: Sizes, size: Sequence[int] | None = None) -> T:
     """Broadcast to a larger shape without copying. -1 keeps a size."""
     old, asked = array_of(input).shape, shape_of(sizes, size)
     added = len(asked) - len(old)
@@ -145,7 +151,7 @@ def expand(input: Tensor, *sizes: Sizes, size: Sequence[int] | None = None) -> T
     return view_by(ops.expand, input, shape)
 
 
-def narrow(input: Tensor, dim: int, start: int, length: int) -> Tensor:
+def narrow(input: T, dim: int, start: int, length: int) -> T:
     """The `length` slices from `start` along `dim`."""
     axis = axis_of(dim, array_of(input).ndim)
     size = input.size(axis)
@@ -156,7 +162,7 @@ def narrow(input: Tensor, dim: int, start: int, length: int) -> Tensor:
 
 
 @numpy_names
-def split(tensor: Tensor, split_size_or_sections: Sizes, dim: int = 0) -> tuple[Tensor, ...]:
+def split(tensor: T, split_size_or_sections: Sizes, dim: int = 0) -> tuple[T, ...]:
     """Pieces along `dim`: of one size, where the last may be smaller, or of the sizes listed."""
     total, sizes = tensor.size(dim), split_size_or_sections
     if not isinstance(sizes, Sequence):
@@ -171,7 +177,7 @@ def split(tensor: Tensor, split_size_or_sections: Sizes, dim: int = 0) -> tuple[
 
 
 @numpy_names
-def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
+def chunk(input: T, chunks: int, dim: int = 0) -> tuple[T, ...]:
     """At most `chunks` pieces along `dim`, of equal size but for the last."""
     if chunks <= 0:
         raise RuntimeError(f"chunk needs at least 1 piece, not {chunks}")
@@ -182,7 +188,10 @@ def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
 
 
 @numpy_names
-def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
+def unbind(input: T, dim: int = 0) -> tuple[T, ...]:
     """Every slice along `dim`, without that dimension."""
     before = (ALL,) * axis_of(dim, array_of(input).ndim)
     return tuple(view_by(ops.index, input, *before, i, ...) for i in range(input.size(dim)))
+
+
+broadcast_to = expand
