@@ -13,7 +13,7 @@ from .arrays import Value
 from .memory import tick
 from .node import Node
 from .paths import leading_to
-from .shares import Sparse, fit, run_hooks, whole, with_history
+from .shares import Sparse, fit, plus, run_hooks, whole, with_history
 from .tracked import Tracked
 
 
@@ -42,7 +42,7 @@ def backpropagate(
             if share is None:  # a user's Function may give none
                 continue
             if parent in totals:  # a value that was used twice gets the sum of both shares
-                totals[parent] = totals[parent] + fit(share, parent)
+                totals[parent] = plus(totals[parent], fit(share, parent))
             else:
                 totals[parent] = fit(share, parent)
                 heappush(waiting, (-parent.time, parent))

@@ -30,6 +30,11 @@ def total(x: Value, axes: Axes) -> Value:
     return x.sum(axes, keepdims=True)
 
 
+@fused
+def plus(earlier: Value, share: Value) -> Value:
+    return earlier + share
+
+
 class Sparse:
     """A share that touches few elements, and knows how to add itself to another.
 

@@ -11,7 +11,7 @@ from .checks import require_same_dtype
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """input @ weightᵀ + bias, over the input's last dimension."""
     x, w = array_of(input), array_of(weight)
-    fits = w.ndim == 2 and x.shape[-1:] == w.shape[1:] and x.dtype == w.dtype
+    fits = w.ndim == 2 and x.ndim > 0 and x.shape[-1] == w.shape[1] and x.dtype == w.dtype
     if fits and (bias is None or (array_of(bias).ndim == 1 and bias._array.dtype == w.dtype)):
         return ops.linear(input, weight, bias)
     _check(input, weight, bias)
