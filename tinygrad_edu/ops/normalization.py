@@ -7,18 +7,11 @@ from ..core.op import op
 from ..kernels import fused
 
 
-@fused
-def moments(x: Value, axes: Axes) -> tuple[Value, Value]:
-    """The mean and the variance."""
-    mean = x.mean(axes, keepdims=True)
-    return mean, ((x - mean) ** 2).mean(axes, keepdims=True)
-
-
 def _standardized(x: Value, eps: float, axes: Axes) -> tuple[Value, Value]:
     """x̂ = (x - mean) / σ, and 1 / σ, where σ = √(variance + eps)."""
-    mean, variance = moments(x, axes)
-    scale = 1 / np.sqrt(variance + eps)
-    return (x - mean) * scale, scale
+    centered = x - x.mean(axes, keepdims=True)
+    scale = 1 / np.sqrt((centered**2).mean(axes, keepdims=True) + eps)
+    return centered * scale, scale
 
 
 @op

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ... import ops
 from ...core.arrays import Array, Axes
 from ...core.op import in_place
+from ...kernels import fused
 from ...tensors.dims import shape_of
 from ...tensors.mutation import check_writable
 from ...tensors.operands import array_of, require_float
@@ -88,11 +89,17 @@ def batch_norm(
     return _standardized(input, scale, shift, eps, axes)
 
 
+@fused
+def _moments(x: Array, axes: Axes) -> tuple[Array, Array]:
+    mean = x.mean(axes, keepdims=True)
+    return mean, ((x - mean) ** 2).mean(axes, keepdims=True)
+
+
 @in_place(2)
 def _track_statistics(
     running_mean: Array | None, running_var: Array | None, x: Array, momentum: float, axes: Axes
 ) -> None:
-    mean, variance = ops.moments(x, axes)
+    mean, variance = _moments(x, axes)
     n = ops.count(x.shape, axes)
     for running, new in ((running_mean, mean), (running_var, variance * (n / (n - 1)))):
         if running is not None:
