@@ -12,7 +12,7 @@ each leaves one factor out and sums the other two. So each op's rules are the ot
 from ..core.arrays import Array, Value
 from ..core.op import op
 from ..kernels import contract
-from .indexing import accumulate
+from .indexing import add_into
 from .reductions import sum
 from .windows import Window
 
@@ -29,7 +29,7 @@ def conv(x: Array, weight: Array, bias: Array | None, window: Window, groups: in
     y = contract("npchwij,pocij->npohw", windows, _in_groups(weight, 0, groups))
     y = y.reshape(len(x), len(weight), *window.stops)
     if bias is not None:
-        accumulate(y, bias[:, None, None])
+        add_into(y, bias[:, None, None])
     return y
 
 

@@ -58,14 +58,14 @@ def view_of(base: Array, region: Region) -> Value:
 
 
 @fused
-def accumulate(target: Array, values: Value) -> None:
+def add_into(target: Array, values: Value) -> None:
     target += values
 
 
 def _add_at(values: Array, x: Array, *key: Any) -> Array:
     x, part, key = _located(x, key)
     if _picks_a_view(key):
-        accumulate(part[key if ... in key else (*key, ...)], values)
+        add_into(part[key if ... in key else (*key, ...)], values)
     else:
         kernels.add_at(part, key, values)
     return x

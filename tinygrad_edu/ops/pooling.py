@@ -11,7 +11,7 @@ import numpy as np
 from ..core.arrays import Array, Axes, Value
 from ..core.op import op, without_gradient
 from ..kernels import fused
-from .indexing import accumulate
+from .indexing import add_into
 from .reductions import amax, sum
 from .windows import Window
 
@@ -58,7 +58,7 @@ def window_spread(y: Array, chosen: Array | None, window: Window) -> Value:
     windows = window.over(x)
     for number, (i, j) in enumerate(np.ndindex(window.kernel)):  # one at a time: windows overlap
         if chosen is None:
-            accumulate(windows[..., i, j], y)
+            add_into(windows[..., i, j], y)
         else:
             _add_if_chosen(windows[..., i, j], y, chosen, number)
     return window.crop(x)

@@ -8,7 +8,7 @@ import numpy as np
 from ..core.arrays import Array, Shape, Value
 from ..core.op import op
 from ..kernels import contract
-from .indexing import accumulate
+from .indexing import add_into
 
 
 def _rows(x: Value) -> Value:
@@ -23,7 +23,7 @@ def linear(x: Array, weight: Array, bias: Array | None) -> Value:
     if x.ndim != 2:
         out = out.reshape(*x.shape[:-1], len(weight))
     if bias is not None:
-        accumulate(out, bias)
+        add_into(out, bias)
     return out
 
 

@@ -56,7 +56,7 @@ def _added(grad: T, g: TensorBase, create_graph: bool) -> T:
         with set_grad_enabled(create_graph):
             return ops.add(grad, g)
     note_write(grad._array, is_addition=True)
-    quiet().run(ops.accumulate, grad._array, g._array)
+    quiet().run(ops.add_into, grad._array, g._array)
     return grad
 
 
