@@ -42,7 +42,7 @@ def _is_integer_array(part: Any) -> bool:
 
 
 def _picks_a_view(key: Key) -> bool:
-    return not any(isinstance(part, (np.ndarray, range)) for part in key)
+    return not any(isinstance(part, (np.ndarray, range, list, tuple)) for part in key)
 
 
 @op

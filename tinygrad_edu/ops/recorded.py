@@ -7,7 +7,7 @@ they look the same. But NumPy passes each of its calls on to them, and they answ
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
@@ -35,7 +35,7 @@ class Recorded(np.lib.mixins.NDArrayOperatorsMixin, Tracked):
     def __array_ufunc__(self, function: Any, method: str, *args: Value, **options: Any) -> Value:
         # `x += y` passes x for `out`. It gets a new value, since a history may still need the old.
         if method != "__call__" or options.keys() - {"out"}:
-            raise _cannot_record(f"{function.__name__}.{method} with {list(options)}")
+            raise TypeError(_cannot_record(f"{function.__name__}.{method} with {list(options)}"))
         return _op_for(function)(*args)
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Value:
@@ -43,6 +43,9 @@ class Recorded(np.lib.mixins.NDArrayOperatorsMixin, Tracked):
 
     def __getitem__(self, key: Any) -> Recorded:
         return index(self, *(key if isinstance(key, tuple) else (key,)))
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(_cannot_record(f"ndarray.{name}"))
 
     def __len__(self) -> int:
         return len(self._array)
@@ -68,16 +71,18 @@ class Recorded(np.lib.mixins.NDArrayOperatorsMixin, Tracked):
 
     @property
     def T(self) -> Recorded:
-        return self.transpose(tuple(reversed(range(self.ndim))))
+        return self.transpose()
 
-    def transpose(self, order: Axes) -> Recorded:
-        return shape.permute(self, self._axes(order))
+    def transpose(self, *order: Any) -> Recorded:
+        order = order or tuple(reversed(range(self.ndim)))
+        return shape.permute(self, self._axes(order[0] if len(order) == 1 else order))
 
     def reshape(self, *size: Any) -> Recorded:
         return shape.reshape(self, size[0] if len(size) == 1 else size)
 
     def astype(self, dtype: NumpyType) -> Recorded:
-        return shape.copy(self, dtype, "K")
+        has_slope = np.dtype(dtype).kind == "f"
+        return shape.copy(self if has_slope else shape.detach(self), dtype, "K")
 
     def copy(self) -> Recorded:
         return shape.copy(self, self.dtype, "C")
@@ -90,7 +95,8 @@ class Recorded(np.lib.mixins.NDArrayOperatorsMixin, Tracked):
         return reductions.sum(terms, self._axes(axis), keepdims)
 
     def mean(self, axis: Any = None, keepdims: bool = False) -> Recorded:
-        return reductions.mean(self, self._axes(axis), keepdims)
+        terms = self if self.dtype.kind == "f" else self.astype(np.dtype(np.float64))
+        return reductions.mean(terms, self._axes(axis), keepdims)
 
     def max(self, axis: Any = None, keepdims: bool = False) -> Recorded:
         return reductions.amax(self, self._axes(axis), keepdims)
@@ -106,8 +112,9 @@ def _power(base: Value, exponent: Value) -> Value:
     if isinstance(exponent, (int, float)):
         return arithmetic.power(base, exponent)
     if isinstance(base, (int, float)):
-        base = np.asarray(base, exponent.dtype)
-    return arithmetic.pow(base, exponent)
+        base = np.asarray(base, np.result_type(base, exponent.dtype))
+    dtype = np.promote_types(base.dtype, exponent.dtype)
+    return arithmetic.pow(base.astype(dtype), exponent.astype(dtype))
 
 
 def _matmul(a: Value, b: Value) -> Value:
@@ -163,12 +170,12 @@ _OPS |= {function: without_gradient(function) for function in _FLAT}
 
 def _op_for(function: Any) -> Callable[..., Value]:
     if function not in _OPS:
-        raise _cannot_record(function.__name__)
+        raise TypeError(_cannot_record(function.__name__))
     return _OPS[function]
 
 
-def _cannot_record(name: str) -> TypeError:
-    return TypeError(
+def _cannot_record(name: str) -> str:
+    return (
         f"a rule calls np.{name}, which has no derivative here, so create_graph=True cannot go "
         "through it. Make that step an op of its own, with a rule"
     )

@@ -20,6 +20,7 @@ def where(condition: Array, a: Value, b: Value) -> Value:
     return np.where(condition, a, b)
 
 
+where.constant("condition")
 where.rule("a", "g where condition, else 0", fused(lambda g, condition: np.where(condition, g, 0)))
 where.rule("b", "0 where condition, else g", fused(lambda g, condition: np.where(condition, 0, g)))
 
