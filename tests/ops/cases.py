@@ -189,6 +189,7 @@ CELL = dict(input_size=2, hidden_size=size("H"), bias=any_of(True, False))
 STACKED = dict(num_layers=2, dropout=any_of(0, 0.5), bidirectional=FLAG, batch_first=FLAG)
 NORMING = dict(num_features=2, affine=any_of(True, False), track_running_stats=any_of(True, False))
 ENCODING = dict(d_model=3, nhead=any_of(1, 3), dim_feedforward=2, dropout=any_of(0, 0.3))
+EPS = any_of(0.3, 1e-5)  # central differences cannot tell the usual one from 0
 STATE, SCALE = floats("n H"), any_of(0.5, 1.0)
 PAIR = floats("N M"), floats("N M")
 CHANCES = floats("N M", 0.1, 0.9), floats("N M", 0.1, 0.9)
@@ -215,9 +216,9 @@ NN_FUNCTIONS = {
     "max_pool2d": call(F.max_pool2d, floats("N 1 3 4"), 2, dilation=any_of(1, 2)),
     "avg_pool2d": call(F.avg_pool2d, floats("1 3 4"), **POOLING, divisor_override=any_of(None, 3)),
     "adaptive_avg_pool2d": call(F.adaptive_avg_pool2d, floats("1 3 4"), any_of(2, 1, (None, 5))),
-    "batch_norm": call(F.batch_norm, floats("3 C K"), None, None, maybe(floats("C")), maybe(floats("C")), True),
-    "batch_norm, given": call(F.batch_norm, floats("n C"), floats("C"), floats("C", 0.5, 2), maybe(floats("C")), maybe(floats("C"))),
-    "layer_norm": call(F.layer_norm, floats("... 3"), [3], maybe(floats("3")), maybe(floats("3"))),
+    "batch_norm": call(F.batch_norm, floats("3 C K"), None, None, maybe(floats("C")), maybe(floats("C")), True, eps=EPS),
+    "batch_norm, given": call(F.batch_norm, floats("n C"), floats("C"), floats("C", 0.5, 2), maybe(floats("C")), maybe(floats("C")), eps=EPS),
+    "layer_norm": call(F.layer_norm, floats("... 3"), [3], maybe(floats("3")), maybe(floats("3")), eps=EPS),
     "scaled_dot_product_attention": call(
         seeded(F.scaled_dot_product_attention), floats("N 2"), floats("M 2"), floats("~2 M K"),
         floats("N M") | maybe(masks("N M")), any_of(0, 0.5), FLAG, scale=any_of(None, 0.3),

@@ -2,18 +2,16 @@
 
 import numpy as np
 from hypothesis import given, settings
-from ops.cases import CASES, MODULES
 
 import tinygrad_edu as tg
 from tinygrad_edu.autograd import GradcheckError, grad, gradcheck, gradgradcheck
 
 
-def for_examples(name, check, share=1):
+def for_examples(case, check, share=1):
     """Call `check` on examples of a case. In the default profile, they are the same every time."""
-    count = settings().max_examples * share // (6 if name in MODULES else 3)
 
-    @settings(max_examples=max(int(count), 1))
-    @given(CASES[name])
+    @settings(max_examples=max(int(settings().max_examples * share / 3), 1))
+    @given(case)
     def run(example):
         check(example)
 
@@ -24,8 +22,12 @@ def gradients(function, inputs, create_graph=True):
     """The gradient of a fixed, uneven sum of the outputs."""
     total = sum(0 * x.sum() for x in inputs)
     for y in function(*inputs):
-        total = total + (y * np.cos(np.arange(y.numel())).reshape(y.shape)).sum()
+        total = total + (y * np.cos(1 + np.arange(y.numel())).reshape(y.shape)).sum()
     return grad(total, inputs, create_graph=create_graph)
+
+
+def differentiate_twice(example):
+    gradients(lambda *inputs: gradients(example.function, inputs), example.inputs, False)
 
 
 def check_first_and_second_order(example):

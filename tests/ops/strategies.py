@@ -79,7 +79,7 @@ def maybe(strategy):
     return strategy | st.none()
 
 
-def _drawn(draw, value):
+def drawn(draw, value):
     return draw(value) if isinstance(value, st.SearchStrategy) else value
 
 
@@ -92,8 +92,8 @@ def _tensors(values):
 @st.composite
 def call(draw, function, /, *args, **kwargs):
     """`function` on its arguments. Those that are strategies are drawn."""
-    args = [_drawn(draw, value) for value in args]
-    kwargs = {name: _drawn(draw, value) for name, value in kwargs.items()}
+    args = [drawn(draw, value) for value in args]
+    kwargs = {name: drawn(draw, value) for name, value in kwargs.items()}
     inputs = [x for x in _tensors([*args, *kwargs.values()]) if x.requires_grad]
     if isinstance(function, tg.nn.Module):
         inputs += [x for x in function.parameters() if x.requires_grad]
@@ -111,7 +111,7 @@ def seeded(function):
 def module(draw, kind, *inputs, call_with=(), **settings):
     """A module with random parameters, in train or eval mode. In a large one, each example checks
     only some of the parameters."""
-    layer = kind(**{name: _drawn(draw, value) for name, value in settings.items()}).double()
+    layer = kind(**{name: drawn(draw, value) for name, value in settings.items()}).double()
     layer.train(draw(any_of(True, False)))
     rng, parameters, checked = draw(RANDOM), list(layer.parameters()), 0
     for name, x in layer.state_dict().items():

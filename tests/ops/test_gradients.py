@@ -9,12 +9,12 @@ from tinygrad_edu import nn
 
 @pytest.mark.parametrize("name", CASES)
 def test_first_and_second_order(name):
-    for_examples(name, check_first_and_second_order)
+    for_examples(CASES[name], check_first_and_second_order, share=0.5 if name in MODULES else 1)
 
 
 @pytest.mark.parametrize("name", [*FUNCTIONS, *(f"F.{name}" for name in NN_FUNCTIONS)])
 def test_third_order(name):
-    for_examples(name, check_third_order, share=0.4)
+    for_examples(CASES[name], check_third_order, share=0.4)
 
 
 def test_every_module_has_a_case():

@@ -37,7 +37,8 @@ linear.rule(
     "gᵀ @ x, taking each sample as a row",
     lambda g, x: contract("no,ni->oi", _rows(g), _rows(x)),
 )
-linear.rule("bias", "g, summed over the batch", lambda g: g)  # the engine undoes broadcasts
+# The engine does the summing, when it undoes the broadcast.
+linear.rule("bias", "g, summed over the samples that share the bias", lambda g: g)
 
 
 def _batch(ndim: int) -> str:
