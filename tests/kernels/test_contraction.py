@@ -25,7 +25,7 @@ def _pieces(request, monkeypatch, route):
 
         rng = np.random.default_rng(0)
         monkeypatch.setattr(products, "_plan", products._plan.__wrapped__)
-        monkeypatch.setattr(products, "_longest_task", lambda *_: 10 ** rng.uniform(4, 6))
+        monkeypatch.setattr(products, "_longest_task", lambda *_: rng.uniform(1e5, 2e5))
         monkeypatch.setattr(products, "_tolerated_waste", lambda *_: rng.choice([0, *[np.inf] * 4]))
         monkeypatch.setattr(products, "SUMMING", 0)
         monkeypatch.setattr(packed, "HEIGHT", 20)

@@ -18,8 +18,6 @@ from .walks import LONGEST_BLOCK, OVERHANG, ceil_div
 
 Action: TypeAlias = Literal["read", "write", "add"]  # what is done to the array
 
-SQUARE_BYTES = 1024  # as many vectors as a vector has lanes
-
 
 def vector_of(itemsize: int) -> Type:
     return Type(ir.FLOATS[itemsize], cpu.VECTOR_BYTES // itemsize)

@@ -7,6 +7,7 @@ few kernels serve every shape.
 import functools
 import math
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -17,7 +18,7 @@ from . import pool
 from .direct import Direct, lane_axes
 from .gathering import as_gathering
 from .packed import Packed
-from .walks import Group, ceil_div, write_plan
+from .walks import INNER, Group, ceil_div, write_plan
 
 # In cycles:
 STARTING = 500  # a task
@@ -59,17 +60,16 @@ def multiply(spec: str, a: Array, b: Array, out: Array, add: bool) -> Array:
 @functools.lru_cache(maxsize=1024)
 def _plan(spec: str, a: Layout, b: Layout, out: Layout, itemsize: int, add: bool) -> _Plan:
     groups = sort_axes(spec, a, b, out)
-    options = _methods(groups, itemsize, add)
-    method, swaps = min(options, key=lambda option: _longest_task(option[0], option[0].groups))
     out_bytes = math.prod(out[0]) * itemsize
-    longest = _cut(method, out_bytes, may_cut_sums=not add)
-    kernel, settings = method.compile()
-    table = write_plan(method.groups, [out_bytes, *settings])
-    parts = [group.parts for group in method.groups]
+    method, swaps = _best(list(_methods(groups, itemsize, add)), out_bytes, may_cut_sums=not add)
+    longest = _longest_task(method, method.groups)
+    kernel, walked, settings = method.compile()
+    table = write_plan(walked, [out_bytes, *settings])
+    parts = [group.parts for group in walked]
     tasks = math.prod(parts)
     # Adding to windows is slow if it is most of the work, or leaves the threads nothing to share.
     is_slow = add and (count(groups.inner) < 4 or (tasks == 1 and longest > LONG_TASK))
-    return _Plan(kernel, table, table.ctypes.data, tasks, swaps, parts[-1], is_slow)
+    return _Plan(kernel, table, table.ctypes.data, tasks, swaps, parts[INNER], is_slow)
 
 
 def _methods(groups: Groups, itemsize: int, add: bool) -> Iterator[tuple[Method, bool]]:
@@ -97,26 +97,35 @@ def _tolerated_waste(tasks: int, longest: float) -> float:
     return 0.6 if tasks == 2 else 0.1 if tasks <= 8 and longest > LONG_TASK else 0.03
 
 
-def _cut(method: Method, out_bytes: int, may_cut_sums: bool) -> float:
-    """Double the number of tasks for as long as that wastes little, and return each one's cycles.
-    The last group is the summed one: its parts have a result each, which must then be added up."""
+def _best(
+    options: list[tuple[Method, bool]], out_bytes: int, may_cut_sums: bool
+) -> tuple[Method, bool]:
+    """The quickest on two cores. Its tasks are then halved for as long as that wastes little."""
 
-    def cycles(groups: list[Group]) -> float:
-        sums = groups[-1].parts
+    def cycles(method: Method, groups: list[Group]) -> float:
+        """Of one task. Parts of the sum have a result each, which must then be added up."""
+        sums, tasks = groups[INNER].parts, math.prod([group.parts for group in groups])
         summing = SUMMING + sums * out_bytes / 6 if sums > 1 else 0
         return _longest_task(method, groups) + summing / tasks
 
-    tasks = 1
-    whole = longest = cycles(method.groups)
-    while longest > WORTH_CUTTING and (tasks := 2 * tasks) <= MOST_TASKS:
+    def halved(method: Method) -> tuple[float, list[Group]]:
         groups = method.groups
-        options = [
+        cuts = [
             [*groups[:i], group._replace(parts=2 * group.parts), *groups[i + 1 :]]
-            for i, group in enumerate(groups if may_cut_sums else groups[:-1])
+            for i, group in enumerate(groups if may_cut_sums else groups[:INNER])
             if 2 * group.parts <= ceil_div(group.size, group.unit)
         ]
-        best = min(options, key=cycles, default=groups)
-        if best is groups or cycles(best) * tasks > whole * (1 + _tolerated_waste(tasks, longest)):
+        return min([(cycles(method, cut), cut) for cut in cuts or [groups]], key=itemgetter(0))
+
+    alone = [cycles(method, method.groups) for method, _ in options]
+    close = [option for option, time in zip(options, alone, strict=True) if time < 1.3 * min(alone)]
+    method, swaps = min(close, key=lambda option: halved(option[0])[0]) if close[1:] else close[0]
+
+    tasks = 1
+    whole = longest = alone[options.index((method, swaps))]
+    while longest > WORTH_CUTTING and (tasks := 2 * tasks) <= MOST_TASKS:
+        shorter, groups = halved(method)
+        if shorter * tasks > whole * (1 + _tolerated_waste(tasks, longest)):
             break
-        method.groups, longest = best, cycles(best)
-    return longest
+        method.groups, longest = groups, shorter
+    return method, swaps

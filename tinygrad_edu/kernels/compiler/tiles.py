@@ -10,10 +10,10 @@ from . import cpu, ir
 from .ir import Type, Value, Variable, loop
 
 # The rows of a tile, by its width in vectors. Its sums, and one row of b, must fit the registers.
-ROWS = {1: 8, 2: 8, 3: 8, 4: 6} if cpu.REGISTERS == 32 else {1: 8, 2: 6, 3: 4}
+HEIGHTS = {1: 8, 2: 8, 3: 8, 4: 6} if cpu.REGISTERS == 32 else {1: 8, 2: 6, 3: 4}
 # Smaller tiles finish the last rows. It takes 8 independent sums to keep the multipliers busy.
-LAST_ROWS = {1: 8, 2: 4, 3: 4 if cpu.REGISTERS == 32 else 2, 4: 2}
-WIDEST = max(ROWS)
+LAST_HEIGHTS = {1: 8, 2: 4, 3: 4 if cpu.REGISTERS == 32 else 2, 4: 2}
+WIDEST = max(HEIGHTS)
 
 
 class Tile:
@@ -28,7 +28,7 @@ class Tile:
 
 def tiles_down(vector: Type, count: Value, width: int, tall: int) -> Iterator[Tile]:
     """Write the loops that cover `count` rows. The last tile may hang over the end."""
-    short = min(tall, LAST_ROWS[width])
+    short = min(tall, LAST_HEIGHTS[width])
     end = count - count % tall if short < tall else count
     with loop(0, end, tall) as top:
         yield Tile(vector, top, tall, width)
