@@ -31,6 +31,7 @@ class Form(NamedTuple):
     kept_loops: int  # besides the inner loop, which fills the vectors
     folded_loops: int
     inner_is_folded: bool
+    always_masks: bool  # since rows are so short that most vectors are their last
     parking: tuple[int, int] | None  # a costly step, and an output that can hold it between stages
 
 
@@ -188,8 +189,8 @@ class Writer:
 
     def _masked(self, place: Place, access: Callable[[Value | None], list[Value]]) -> list[Value]:
         """The last vector of a row needs masks. The others are quicker without."""
-        if place.left is None:
-            return access(None)
+        if place.left is None or self.form.always_masks:
+            return access(place.left)
         is_whole = place.left >= self.form.lanes
         return ir.either(is_whole, lambda: access(None), lambda: access(place.left))
 

@@ -77,7 +77,16 @@ class CompiledJob:
             self.tasks *= count
             table += [loop.size, tile, count, *loop.strides]
 
-        form = Form(lanes, spacings, len(kept), len(folded), inner.is_folded, _parking(program))
+        always_masks = cpu.HAS_MASKS and inner.size < 2 * lanes and None not in spacings
+        form = Form(
+            lanes,
+            spacings,
+            len(kept),
+            len(folded),
+            inner.is_folded,
+            always_masks,
+            _parking(program),
+        )
         self.kernel = build_kernel(program.steps, tuple(o.step for o in program.outputs), form)
         self.table = np.array(table, np.int64)
         self.address = self.table.ctypes.data

@@ -9,24 +9,34 @@ import itertools
 import math
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from ..storage import empty
+from ..threads import in_parallel
 from .operations import RUN, copy, fold, operation
-from .program import FOLDS, Program, Shape, innermost_run
+from .program import FOLDS, Array, Program, Shape, innermost_run
 
 BLOCK = 1 << 16  # elements
 SHORT = 32  # NumPy is slow on rows with fewer elements than this
+WORTH_THREADS = 1 << 20  # additions, or as much other work
+MOST_SHARES = 4  # with more threads, they would mostly wait for Python's lock
+
+Block: TypeAlias = tuple[slice, ...]
 
 
 def longest_fold(program: Program, shape: Shape, order: list[int]) -> int:
     """How many terms a fold can have, if a block is to hold them all and lie close in memory."""
     columns = innermost_run(shape, order, set(order) - set(program.axes))
     if columns < SHORT:
-        return BLOCK // columns
-    return min(RUN, max(BLOCK // columns, SHORT))
+        return _block_size(program) // columns
+    return min(RUN, max(_block_size(program) // columns, SHORT))
+
+
+def _block_size(program: Program) -> int:
+    """A single step has nothing to keep in the cache for the next."""
+    return BLOCK * 4 if len(program.steps) <= program.input_count + 1 else BLOCK
 
 
 class Blocks:
@@ -38,9 +48,7 @@ class Blocks:
         terms = math.prod(shape[axis] for axis in folded)
 
         # A block has all of the folded axes, and as much of the innermost others as fits.
-        is_one_call = len(program.steps) <= program.input_count + 1 and not folded
-        is_one_call = is_one_call and isinstance(_last_operation(program), np.ufunc)
-        sizes, room = list(shape), math.prod(shape) if is_one_call else BLOCK // terms
+        sizes, room = list(shape), _block_size(program) // terms
         for axis in reversed(kept):
             pieces = -(-shape[axis] // max(room, 1))
             sizes[axis] = -(-shape[axis] // pieces)
@@ -51,7 +59,6 @@ class Blocks:
             terms > math.prod(sizes) // terms and innermost_run(shape, order, kept) < SHORT
         )
         self.order = kept + folded if is_along_rows else folded + kept
-        self.shape = [shape[axis] for axis in self.order]
         self.sizes = [sizes[axis] for axis in self.order]
 
         # An input that lies otherwise is copied to a buffer first, so that only one step is slow.
@@ -61,31 +68,43 @@ class Blocks:
             reordered = tuple(i for i, step in enumerate(inputs) if not step.is_flat)
         self.script = _script(program, is_along_rows, reordered)
         self.spans = [[span[axis] for axis in self.order] for _, span in self.script.buffers]
+        slices = [
+            [
+                slice(start, min(start + sizes[a], shape[a]))
+                for start in range(0, shape[a], sizes[a])
+            ]
+            for a in self.order
+        ]
+        blocks = list(itertools.product(*slices))
+        count = (
+            min(len(blocks), MOST_SHARES) if math.prod(shape) * program.cost > WORTH_THREADS else 1
+        )
+        ends = [len(blocks) * i // count for i in range(count + 1)]
+        self.shares = [blocks[start:end] for start, end in itertools.pairwise(ends)]
 
     def __call__(self, operands: tuple[Any, ...]) -> None:
-        ndim, script = len(self.order), self.script
+        ndim = len(self.order)
         arrays = {
             i: x[(None,) * (ndim - x.ndim)].transpose(self.order)
             for i, x in enumerate(operands)
-            if type(x) is np.ndarray and (x.ndim or i >= script.input_count)
+            if type(x) is np.ndarray and (x.ndim or i >= self.script.input_count)
         }
+        in_parallel(functools.partial(self._run, operands, arrays), self.shares)
+
+    def _run(self, operands: Sequence[Any], arrays: dict[int, Array], blocks: list[Block]) -> None:
         memory = [
             empty((math.prod(itertools.compress(self.sizes, span)),), dtype)
-            for (dtype, _), span in zip(script.buffers, self.spans, strict=True)
+            for (dtype, _), span in zip(self.script.buffers, self.spans, strict=True)
         ]
         slots, sizes_before = list(operands), None
-        pieces = [
-            [slice(start, min(start + size, whole)) for start in range(0, whole, size)]
-            for whole, size in zip(self.shape, self.sizes, strict=True)
-        ]
-        for block in itertools.product(*pieces):
+        for block in blocks:
             sizes = [piece.stop - piece.start for piece in block]
             if sizes != sizes_before:
                 slots[len(operands) :] = map(_shaped, memory, self.spans, itertools.repeat(sizes))
                 sizes_before = sizes
             for i, x in arrays.items():
                 slots[i] = x[block if 1 not in x.shape else _where_spanned(block, x.shape)]
-            for function, pick in script.lines:
+            for function, pick in self.script.lines:
                 function(*pick(slots))
 
 
@@ -94,12 +113,8 @@ def _shaped(memory: Any, span: list[bool], sizes: list[int]) -> Any:
     return memory[: math.prod(shape)].reshape(shape)
 
 
-def _where_spanned(block: tuple[slice, ...], shape: Shape) -> tuple[slice, ...]:
+def _where_spanned(block: Block, shape: Shape) -> Block:
     return tuple([at if size > 1 else slice(1) for at, size in zip(block, shape, strict=True)])
-
-
-def _last_operation(program: Program) -> object:
-    return program.steps[-1].op != "input" and operation(program.steps, len(program.steps) - 1)
 
 
 class Script:

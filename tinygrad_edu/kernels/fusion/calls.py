@@ -2,6 +2,7 @@
 
 import functools
 import math
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -11,7 +12,7 @@ from numpy import ndarray
 from .. import switch
 from ..storage import empty
 from .constants import watch_constants
-from .jobs import make_job
+from .jobs import is_worth_a_job, make_job
 from .program import Array, Layout, Shape, layout_of
 from .tracing import AXIS_NAMES, SAMPLE_NUMBERS, Trace, is_number
 
@@ -81,10 +82,11 @@ class Calls:
             shape = np.broadcast_shapes(*{layouts[place][0] for place in trace.shaping})
         except ValueError:
             return None
+        if not is_worth_a_job(trace.program, math.prod(shape)):
+            return None
         if any(_may_repeat(args[place]) for place in trace.written):
             return None
-        plan = Plan(trace, shape, layouts)
-        return plan if plan.job else None
+        return Plan(trace, shape, layouts)
 
     def _trace(self, kinds: tuple[Any, ...]) -> Trace | None:
         try:
@@ -147,6 +149,7 @@ class Plan:
             for other in arrays
             if other < target or other not in trace.written
         ]
+        self.pick_operands = operator.itemgetter(*trace.operands)
         self.fresh = []
         for sample in trace.fresh:
             sizes = zip(sample.shape, shape[-sample.ndim :], strict=True)
@@ -154,7 +157,7 @@ class Plan:
             layout, recipe = _lay_out(own, sample)
             layouts.append(layout)
             self.fresh.append(recipe)
-        self.job: Any = make_job(trace.program, shape, [layouts[i] for i in trace.operands])
+        self.job = make_job(trace.program, shape, [layouts[i] for i in trace.operands])
 
     def may_write(self, args: tuple[Any, ...]) -> bool:
         """A job writes some elements before it reads others, so its targets must stand alone."""
@@ -174,7 +177,7 @@ class Plan:
             values[place] = function(*[values[i] for i in operands])
         for shape, dtype, axes in self.fresh:
             values.append(empty(shape, dtype).transpose(axes) if axes else empty(shape, dtype))
-        self.job(tuple([values[place] for place in trace.operands]))
+        self.job(self.pick_operands(values))
         if trace.returns is tuple or trace.returns is list:
             return trace.returns([values[place] for place in trace.results])
         return values[trace.results[0]] if trace.results else None

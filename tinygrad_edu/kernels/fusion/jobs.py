@@ -10,6 +10,7 @@ from .. import switch
 from . import blocks
 from .passes import InPasses
 from .program import (
+    FOLDS,
     SIMPLE_EXPONENTS,
     Job,
     Layout,
@@ -20,12 +21,18 @@ from .program import (
 )
 
 WORTH_A_JOB = 1 << 16  # additions, or as much other work
+SLOW_IN_NUMPY = {"where", "power", *FOLDS}
 
 
-def make_job(program: Program, shape: Shape, layouts: Sequence[Layout]) -> Job | None:
-    """None if the work is so little that plain NumPy is quickest."""
-    if math.prod(shape) * program.cost < WORTH_A_JOB and switch.mode != "always":
-        return None
+def is_worth_a_job(program: Program, size: int) -> bool:
+    """Or would plain NumPy be as quick?"""
+    if size * program.cost < WORTH_A_JOB:
+        return switch.mode == "always"
+    has_slow_step = any(step.op in SLOW_IN_NUMPY for step in program.steps)
+    return switch.compiler_is_on() or has_slow_step or size >= WORTH_A_JOB
+
+
+def make_job(program: Program, shape: Shape, layouts: Sequence[Layout]) -> Job:
     if program.powers:
         return _by_exponents(program, shape, tuple(layouts))
     return _job(program, shape, tuple(layouts))

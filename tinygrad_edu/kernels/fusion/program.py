@@ -21,7 +21,8 @@ SIMPLE_EXPONENTS = frozenset([-2, -1, -0.5, 0.5, 1, 2, 3, 4])
 
 # Roughly what NumPy spends on a step, in additions.
 COSTS = {"input": 0, "where": 12, "erf": 24} | dict.fromkeys(FOLDS, 8)
-COSTS |= dict.fromkeys(["exp", "expm1", "log", "log1p", "tanh", "power", "maximum", "minimum"], 5)
+COSTS |= dict.fromkeys(["exp", "expm1", "log", "log1p", "tanh", "power"], 5)
+COSTS |= {"maximum": 8, "minimum": 8}
 
 
 class Step(NamedTuple):
