@@ -7,6 +7,11 @@ import re
 import numpy as np
 import pytest
 
+# PyTorch's backward fails for `//`, a scatter's larger source, some broadcasts, and bool operands.
+PYTORCH_HAS_NO_GRADIENT = (
+    "not implemented|Scatter(Add)?Backward|broadcast shape|with a bool tensor|unknown ivalue tag"
+)
+
 
 def import_torch():
     """PyTorch. Without it the calling test or module is skipped, except in CI."""

@@ -9,7 +9,7 @@ import warnings
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from reference import assert_same, import_torch, refuses_to_wrap
+from reference import PYTORCH_HAS_NO_GRADIENT, assert_same, import_torch, refuses_to_wrap
 
 import tinygrad_edu as tg
 
@@ -33,8 +33,6 @@ LAYOUTS = {
 ONLY_PYTORCH_REFUSES = (
     "with a bool tensor|two bool tensors|on a bool tensor|Boolean inputs|not support bool"
 )
-# Its backward fails for `//`, a scatter's larger source, some broadcasts, and bool operands.
-PYTORCH_HAS_NO_GRADIENT = "not implemented|Scatter(Add)?Backward|broadcast shape|with a bool tensor"
 
 
 @dataclasses.dataclass
