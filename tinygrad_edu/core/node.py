@@ -37,7 +37,7 @@ class Node:
         """These edges of the node, if what they saved is still there and still the same."""
         if edges is None:
             raise RuntimeError(_USED_GRAPH.format(op=self.op))
-        if memory.latest_write > self.time:
+        if edges and memory.latest_write > self.time:
             for array in [x for _, _, saved in edges for x in saved if isinstance(x, ndarray)]:
                 if memory.written_since(array, self.time):
                     raise RuntimeError(_CHANGED_VALUE.format(op=self.op, shape=array.shape))

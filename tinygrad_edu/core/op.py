@@ -134,17 +134,24 @@ def without_gradient(forward: Callable[..., Value]) -> Op:
     return result
 
 
-def in_place(count: int) -> Callable[[Callable[..., None]], Op]:
-    """An op without a gradient that changes its first `count` inputs, as an optimiser does."""
+class Update(Op):
+    """An op that changes its first `count` inputs in place, as an optimiser does, and returns the
+    first. It has no gradient."""
 
-    def decorate(change: Callable[..., None]) -> Op:
-        def forward(*args: Value) -> Value:
-            for array in args[:count]:
-                if array is not None:
-                    note_write(array)
-            change(*args)
-            return args[0]
+    def __init__(self, change: Callable[..., None], count: int) -> None:
+        super().__init__(change)
+        self.count, self.has_gradient = count, False
 
-        return without_gradient(functools.wraps(change)(forward))
+    def __call__(self, *args: Value) -> Value:
+        values = [arg._array if isinstance(arg, Tracked) else arg for arg in args]
+        for array in values[: self.count]:
+            if array is not None:
+                note_write(array)
+        quiet().run(self.forward, *values)
+        if watchers:
+            notify(self, args, args[0])
+        return args[0]
 
-    return decorate
+
+def in_place(count: int) -> Callable[[Callable[..., None]], Update]:
+    return functools.partial(Update, count=count)

@@ -18,6 +18,11 @@ add.rule("a", "g", lambda g: g)
 add.rule("b", "g", lambda g: g)
 
 
+@fused
+def add_into(target: Array, values: Value) -> None:
+    target += values
+
+
 @op
 @fused
 def sub(a: Value, b: Value) -> Value:

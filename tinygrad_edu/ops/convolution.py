@@ -12,7 +12,7 @@ each leaves one factor out and sums the other two. So each op's rules are the ot
 from ..core.arrays import Array, Value
 from ..core.op import op
 from ..kernels import contract
-from .indexing import add_into
+from .arithmetic import add_into
 from .reductions import sum
 from .windows import Window
 

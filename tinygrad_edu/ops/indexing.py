@@ -17,7 +17,7 @@ from ..core.arrays import Array, Shape, Value
 from ..core.node import Node
 from ..core.op import Op, op
 from ..core.shares import Sparse, whole
-from ..kernels import fused
+from .arithmetic import add_into
 from .regions import Region
 from .shape import copy, overwrite
 
@@ -55,11 +55,6 @@ def index(x: Array, *key: Any) -> Value:
 def view_of(base: Array, region: Region) -> Value:
     """What a view shows. It is the view's history once its base has been written to."""
     return index(base, region, ...)
-
-
-@fused
-def add_into(target: Array, values: Value) -> None:
-    target += values
 
 
 def _add_at(values: Array, x: Array, *key: Any) -> Array:

@@ -11,7 +11,7 @@ import numpy as np
 from ..core.arrays import Array, Axes, Value
 from ..core.op import op, without_gradient
 from ..kernels import fused
-from .indexing import add_into
+from .arithmetic import add_into
 from .reductions import amax, sum
 from .windows import Window
 

@@ -8,7 +8,7 @@ import numpy as np
 from ..core.arrays import Array, Shape, Value
 from ..core.op import op
 from ..kernels import contract
-from .indexing import add_into
+from .arithmetic import add_into
 
 
 def _rows(x: Value) -> Value:

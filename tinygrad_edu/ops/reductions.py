@@ -148,7 +148,7 @@ def _norm_share(g: Value, x: Value, out: Value, p: float, shape: Shape, axes: Ax
     if p == 2:
         return g * ratio
     size = np.where(x == 0, 1, abs(ratio)) if p < 2 else abs(ratio)
-    return g * np.sign(x) * size ** (p - 1)
+    return g * np.where(np.isnan(x), 0, np.sign(x)) * size ** (p - 1)
 
 
 norm.rule("x", "g · sign(x) · |x / out|^(p - 1)", _norm_share)

@@ -39,7 +39,8 @@ class SGD(Optimizer):
         super().__init__(params, self._checked(settings | options))
 
     def _update(self, p: Tensor, g: Tensor, group: Group) -> None:
-        g = descent(p, g, group["maximize"], group["weight_decay"])
+        if group["maximize"] or group["weight_decay"]:
+            g = descent(p, g, group["maximize"], group["weight_decay"])
         if not group["momentum"]:
             _sgd(p, g, float(group["lr"]))
             return

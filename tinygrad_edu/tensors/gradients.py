@@ -109,16 +109,13 @@ def _as_tensors(found: dict[Node, Value], wrap: Wrap[T]) -> dict[Node, T]:
     """Each gradient with memory of its own. The rule of a + b, for one, gives both the same."""
     tensors, taken = {}, set()
     for node, g in found.items():
-        if _fills_its_memory(g) and id(owner(g)) not in taken:
-            taken.add(id(owner(g)))
+        memory = owner(g) if isinstance(g, np.ndarray) and g.flags.carray else None
+        if memory is not None and memory.size == g.size and id(memory) not in taken:
+            taken.add(id(memory))
             tensors[node] = wrap(g)
         else:
             tensors[node] = copy_for_user(g, wrap)
     return tensors
-
-
-def _fills_its_memory(g: Value) -> bool:
-    return isinstance(g, np.ndarray) and g.flags.carray and g.size == owner(g).size
 
 
 def copy_for_user(g: Value, wrap: Wrap[T]) -> T:

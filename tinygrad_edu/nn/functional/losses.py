@@ -72,7 +72,7 @@ def smooth_l1_loss(
         raise RuntimeError(f"beta cannot be negative, but is {beta}")
     input, target = _matched("smooth_l1_loss", input, target)
     error = input - target
-    near = error.abs() < beta
+    near = ~(error.abs() >= beta)  # with NaN, whose gradient the far side would hide
     inner = error.where(near, 0) ** 2 / (2 * beta or 1)
     return reduced(inner.where(near, error.abs() - beta / 2), reduction)
 

@@ -61,7 +61,7 @@ class _Listing(Module):
         return len(self._items())
 
     def __iter__(self) -> Iterator[Any]:
-        return (vars(self)[name] for name in self._names[self._holds])
+        return map(vars(self).__getitem__, self._names[self._holds])
 
     def __getitem__(self, index: int | slice) -> Any:
         if isinstance(index, slice):
