@@ -45,7 +45,7 @@ class Place(NamedTuple):
     """Where the loops have got to."""
 
     addresses: list[Value]  # of each operand's first lane
-    left: Value | None  # elements up to the end of the inner loop, once that has begun
+    left: Value | None  # how many lanes hold true elements, once the inner loop has begun
     known: dict[int, Value]  # the steps that have been computed
 
 
@@ -81,7 +81,7 @@ class Writer:
                 Range(start, (start + tile).at_most(size), [next(table) for _ in operands])
             )
         *outer, self.inner = reversed(ranges)
-        self.folded = outer[form.kept_loops :]
+        self.folded = [loop._replace(start=as_value(0)) for loop in outer[form.kept_loops :]]
 
         place = Place([ir.array_data(arrays, i) for i in operands], None, {})
         for i, step in enumerate(self.steps):
@@ -118,9 +118,8 @@ class Writer:
 
             def true_lanes(left: Value | None) -> list[Value]:
                 terms = [place.known[i] for i in operands]
-                if not (left and self.form.inner_is_folded):
+                if not (self.form.inner_is_folded and (mask := _mask(left, range(lanes)))):
                     return terms
-                mask = ir.first_lanes(left, lanes)
                 return [select(mask, x, t.neutral) for x, t in zip(terms, totals, strict=True)]
 
             for total, term in zip(totals, self._masked(place, true_lanes), strict=True):
@@ -153,7 +152,7 @@ class Writer:
         self._compute(place, self.uniform.intersection(steady))
         with ir.loop(self.inner.start, self.inner.stop, self.form.lanes) as i:
             moved = [a + i * self._stride(slot) for slot, a in enumerate(place.addresses)]
-            yield Place(moved, self.inner.stop - i, dict(place.known))
+            yield Place(moved, (self.inner.stop - i).at_most(self.form.lanes), dict(place.known))
 
     @contextmanager
     def _terms(self, row: Place, wanted: Iterable[int]) -> Iterator[Place]:
@@ -200,10 +199,13 @@ class Writer:
         if spacing == 0:
             x = splat(ir.load(Type(scalar), address), lanes)
         elif spacing == 1:
-            x = ir.load(Type(scalar, lanes), address, left and ir.first_lanes(left, lanes))
+            x = ir.load(Type(scalar, lanes), address, _mask(left, range(lanes)))
         elif spacing == 2:  # two loads that overlap by one, so as to end at the last lane
             half, step = lanes // 2, self._stride(slot)
-            masks = [left and ir.first_lanes(left * 2 - n, lanes) for n in (1, lanes)]
+            masks = [
+                _mask(left, [(first + i + 1) // 2 for i in range(lanes)])
+                for first in (0, lanes - 1)
+            ]
             low = ir.load(Type(scalar, lanes), address, masks[0])
             high = ir.load(low.type, address + step * half - self._item_size(slot), masks[1])
             x = shuffle(low, high, [2 * i + (i >= half) for i in range(lanes)])
@@ -226,12 +228,11 @@ class Writer:
         if spacing == 0:
             ir.store(ir.lane(x, 0), address)
         elif spacing == 1:
-            ir.store(x, address, left and ir.first_lanes(left, lanes))
+            ir.store(x, address, _mask(left, range(lanes)))
         elif spacing == 2 and cpu.HAS_MASKS:
-            is_even = ir.integers([1 - i % 2 for i in range(2 * lanes)], "i1")
+            owners = [lanes if i % 2 else i // 2 for i in range(2 * lanes)]  # the gaps have none
             doubled = shuffle(x, x, [i // 2 for i in range(2 * lanes)])
-            mask = ir.first_lanes(left * 2, 2 * lanes) & is_even if left else is_even
-            ir.store(doubled, address, mask)
+            ir.store(doubled, address, _mask(left or as_value(lanes), owners))
         else:  # backwards, so that the last true lane overwrites the spare ones
             for i, each in reversed(list(enumerate(self._each(slot, address, left)))):
                 ir.store(ir.lane(x, i), each)
@@ -251,3 +252,8 @@ class Writer:
 
     def _dtype(self, slot: int) -> Any:
         return self.steps[self.outputs.get(slot, slot)].dtype
+
+
+def _mask(left: Value | None, owners: Sequence[int]) -> Value | None:
+    """True for each element in memory whose owner, a lane, is among the first `left`."""
+    return left and ir.integers(owners) < splat(convert("trunc", left, ir.INT32), len(owners))
