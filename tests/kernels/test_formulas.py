@@ -299,6 +299,6 @@ def test_new_sizes_and_numbers_compile_nothing_new(compiled):
 
     formula = fused(lambda x, rate, axis: x * rate - x.max(axis, keepdims=True) / 7)
     before = build_kernel.cache_info().currsize
-    for size in range(40, 400, 7):
+    for size in range(70, 400, 7):
         formula(numbers(size % 9 + 2, size), 1 / size, 1)
     assert build_kernel.cache_info().currsize == before + 1

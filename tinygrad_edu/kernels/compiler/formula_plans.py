@@ -59,8 +59,10 @@ class CompiledJob:
                 0 < abs(loop.strides[gathered]) < abs(inner.strides[gathered]) for loop in loops
             ):
                 widest = GATHERED_TILE
-        elif _only_folds(program) and not inner.is_folded and inner.size >= 4 * lanes:
-            lanes *= 4  # down columns, take several lines of the cache from each row
+        elif inner.size >= 4 * lanes:
+            # With two registers to a vector, one is worked on while the other waits for a result.
+            # A fold down columns takes four, so as to use several lines of the cache from each row.
+            lanes *= 4 if _only_folds(program) and not inner.is_folded else 2
         kept = [loop for loop in loops if not loop.is_folded]
         folded = [loop for loop in loops if loop.is_folded]
 
