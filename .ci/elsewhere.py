@@ -18,6 +18,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 PYODIDE = "pyodide@314.0.7"
 PYODIDE_NUMPY = "--platform=pyemscripten_2026_0_wasm32", "--python-version=3.14", "numpy==2.6.0"
+FOR_KERNELS = "llvmlite", "pytest", "hypothesis"
 
 
 def python():
@@ -167,15 +168,66 @@ def pyodide():
     pip("download", "--only-binary=:all:", "--dest=../wheels", *PYODIDE_NUMPY, "threadpoolctl")
     run("npm", "install", "--silent", "--prefix=.", PYODIDE, shell=os.name == "nt")
     wheels = Path("../wheels").resolve().glob("*.whl")
-    commands = [python(), "-"], ["node", ROOT / ".ci" / "pyodide.mjs", *wheels]
+    compare_losses(["node", ROOT / ".ci" / "pyodide.mjs", *wheels])
+
+
+def compare_losses(command, **options):
+    """Train here, and in the Python of `command`, which reads its program from standard input."""
     here, there = (
-        json.loads(run(*command, input=program(train), stdout=subprocess.PIPE))
-        for command in commands
+        json.loads(run(*each, input=program(train), stdout=subprocess.PIPE, **how))
+        for each, how in [([python(), "-"], {}), (command, options)]
     )
     for name in here:
         pairs = list(zip(here[name], there[name], strict=True))
         print(f"{name}: {len(pairs)} losses, within {max(abs(a / b - 1) for a, b in pairs):.1e}")
         assert all(math.isclose(a, b, rel_tol=1e-4) for a, b in pairs)
+
+
+def emulated(command, **variables):
+    """With the compiler on, test the kernels and train, in a Python that runs in an emulator."""
+    options = dict(env=os.environ | variables)
+
+    def python_says(*arguments, **more):  # through pipes, since Wine needs them
+        pipes = dict(input="", stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        result = subprocess.run([*command, *arguments], text=True, **pipes, **options, **more)
+        print(result.stdout)
+        result.check_returncode()
+
+    python_says("-c", "import tinygrad_edu; assert tinygrad_edu.compiler_is_on()")
+    python_says("-m", "pytest", "-p", "no:cacheprovider", "tests/kernels", cwd=ROOT)
+    compare_losses([*command, "-"], stderr=subprocess.DEVNULL, **options)
+
+
+def foreign_python(platform, version, *wheel_platforms):
+    """The folders of another platform's Python, and of the packages for it."""
+    home, packages = Path("../python").resolve(), Path("../packages").resolve()
+    options = "--quiet", "--yes", f"--prefix={home}", f"--platform={platform}"
+    run("micromamba", "create", *options, "--channel=conda-forge", f"python={version}")
+    wheels = [f"--platform={name}" for name in wheel_platforms]
+    wheels += [f"--python-version={version}", "--only-binary=:all:", "--no-compile"]
+    install(path := build_wheel())
+    pip("install", f"--target={packages}", *wheels, path, *FOR_KERNELS, "colorama")
+    return home, packages
+
+
+def windows():
+    home, packages = foreign_python("win-64", "3.11", "win_amd64")  # later ones need a newer Wine
+    wine = dict(WINEPREFIX=str(home.with_name("wine")), WINEDEBUG="-all")
+    wine |= dict(WINEDLLOVERRIDES="ucrtbase=n")  # NumPy needs the C runtime that Python brings
+    emulated(["wine", home / "python.exe"], PYTHONPATH=f"Z:{packages}", **wine)
+
+
+def arm():
+    wheel_platforms = "manylinux_2_28_aarch64", "manylinux2014_aarch64"
+    home, packages = foreign_python("linux-aarch64", "3.12", *wheel_platforms)
+    qemu = "qemu-aarch64", "-cpu", "neoverse-n1", "-L", "/usr/aarch64-linux-gnu"
+    libraries = dict(PYTHONPATH=str(packages), LD_LIBRARY_PATH=str(home / "lib"))
+    emulated([*qemu, home / "bin" / "python3.12"], **libraries)
+
+
+def avx2():
+    install(build_wheel(), *FOR_KERNELS)
+    emulated(["qemu-x86_64", "-cpu", "Haswell", python()])
 
 
 def locale():
@@ -188,7 +240,8 @@ def locale():
 
 
 def main():
-    checks = {f.__name__: f for f in (oldest, newest, bare, wheel, git, pyodide, locale)}
+    functions = oldest, newest, bare, wheel, git, pyodide, locale, windows, arm, avx2
+    checks = {f.__name__: f for f in functions}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("check", choices=checks)
     parser.add_argument("--python", default=sys.executable, help="the Python to use (this one)")

@@ -11,7 +11,7 @@ import pytest
 
 import tinygrad_edu as tg
 from tinygrad_edu import nn, ops
-from tinygrad_edu.core.memory import owner
+from tinygrad_edu.core.memory import block_of
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def allocated(no_gc):
 
 def memory_of(tensor):
     """A reference that dies when the tensor's memory is freed."""
-    return weakref.ref(owner(tensor.detach().numpy()))
+    return weakref.ref(block_of(tensor.detach().numpy()))
 
 
 class Square(tg.autograd.Function):

@@ -14,7 +14,7 @@ import numpy as np
 
 from ..core.arrays import Array, Shape, Value
 from ..core.dtypes import NumpyType
-from ..core.memory import owner
+from ..core.memory import block_of
 from ..core.node import Node
 from ..core.op import Op
 from ..core.rule import Rule
@@ -77,15 +77,15 @@ class FunctionCall:
         self.gather = weakref.ref(gather)
 
         results = list(outputs)
-        memory = {id(owner(x._array)) for x in args if isinstance(x, Tensor)}
+        memory = {id(block_of(x._array)) for x in args if isinstance(x, Tensor)}
         for i in self.output_types:
             y = outputs[i]
             if y not in positions:
                 results[i] = y.detach()
                 continue
             # Shared memory is copied, or a write to one tensor would bypass the other.
-            array = y._array.copy() if id(owner(y._array)) in memory else y._array
-            memory.add(id(owner(y._array)))
+            array = y._array.copy() if id(block_of(y._array)) in memory else y._array
+            memory.add(id(block_of(y._array)))
             result = Tensor._wrap(array, self.output_node(positions[y]))
             notify(as_op, args, result)
             results[i] = update(y, result) if y in dirty else result

@@ -32,7 +32,8 @@ def backpropagate(
             g = g.for_rules_of(node)
         if node.hooks:
             g = run_hooks(node, whole(g))
-        if node.owner if targets is None else node in targets:
+        is_wanted = node.owner if targets is None else node in targets
+        if is_wanted:
             found[node] = g = whole(g)
         edges = node.checked(node.edges if paths is None else paths.get(node, ()), now)
         for parent, rule, saved in edges:

@@ -13,22 +13,22 @@ from .arrays import Array
 
 tick = itertools.count(1).__next__
 
-# id of the owning array -> tick. An entry may outlive its array and pass to a later one at the
+# id of the block -> tick. An entry may outlive its array and pass to a later one at the
 # same address. That is harmless: the tick is older than any node that can save the new array.
 _last_write: dict[int, int] = {}
 _last_addition: dict[int, int] = {}  # the same, for backward's adding to a `.grad`
 latest_write = 0  # to any memory. If that is older than a node, there is nothing to check.
 
 
-def owner(array: Array) -> Array:
-    """The array that holds the memory which `array` looks at."""
+def block_of(array: Array) -> Array:
+    """The array that holds the block of memory which `array` looks at."""
     while isinstance(array.base, np.ndarray):
         array = array.base
     return array
 
 
 def note_write(array: Array, is_addition: bool = False) -> None:
-    (_last_addition if is_addition else _last_write)[id(owner(array))] = note_change()
+    (_last_addition if is_addition else _last_write)[id(block_of(array))] = note_change()
 
 
 def note_change() -> int:
@@ -41,5 +41,5 @@ def note_change() -> int:
 
 
 def written_since(array: Array, time: int, count_additions: bool = True) -> bool:
-    key = id(owner(array))
+    key = id(block_of(array))
     return _last_write.get(key, 0) > time or (count_additions and _last_addition.get(key, 0) > time)

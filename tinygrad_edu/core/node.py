@@ -46,7 +46,8 @@ class Node:
         return edges
 
     def release(self, edges: Sequence[Edge]) -> None:
-        """Let go of the numbers that these edges saved. With none, they can be followed again."""
+        """Drop the edges, if they saved data. Those that saved nothing, or only a shape or an axis,
+        stay: as in PyTorch, backward can then go through them again."""
         for _, _, saved in edges:
             for value in saved:
                 if isinstance(value, (ndarray, float)):

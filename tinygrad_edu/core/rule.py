@@ -49,6 +49,6 @@ class Rule:
                 saved.append(arguments[position])
         if self.reads_from is not None:
             saved += arguments[self.reads_from :]
-        if sharing.loans:
+        if sharing.loans:  # some tensor shares its memory with NumPy
             return [sharing.safe_to_save(x) if type(x) is ndarray else x for x in saved]
         return saved

@@ -22,13 +22,13 @@ class _Loan:
     checked_at: int = 0
 
 
-loans: dict[int, _Loan] = {}  # by the id of the owning array
+loans: dict[int, _Loan] = {}  # by the id of the block of memory
 _copies: weakref.WeakValueDictionary[object, Array] = weakref.WeakValueDictionary()
 
 
 def borrow(array: Array) -> None:
     """Note that a tensor now looks at this NumPy array's memory."""
-    block = memory.owner(array)
+    block = memory.block_of(array)
     key, entries = id(block), loans  # the name `loans` may be gone when Python exits
     if key not in loans:
         loans[key] = _Loan(weakref.ref(block, lambda _: entries.pop(key, None)))
@@ -36,7 +36,7 @@ def borrow(array: Array) -> None:
 
 def lend(array: Array) -> None:
     """Note that NumPy now looks at this tensor's memory."""
-    block = memory.owner(array)
+    block = memory.block_of(array)
     if id(block) not in loans:
         borrow(block)
         loans[id(block)].checksum = _checksum(block)
@@ -44,7 +44,7 @@ def lend(array: Array) -> None:
 
 
 def is_shared(array: Array) -> bool:
-    return id(memory.owner(array)) in loans
+    return id(memory.block_of(array)) in loans
 
 
 def safe_to_save(array: Array) -> Array:
@@ -62,7 +62,7 @@ def safe_to_save(array: Array) -> Array:
 def changed_since(array: Array, time: int, now: int) -> bool:
     """Whether NumPy has changed an array that was saved at `time`. One checksum serves for all
     the questions that are asked with the same `now`."""
-    block = memory.owner(array)
+    block = memory.block_of(array)
     loan = loans.get(id(block))
     if loan is None or loan.since < time or loan.checked_at == now:
         return False

@@ -1,7 +1,7 @@
 """The primitive ops: each one's value and derivative, side by side, in plain NumPy.
 
 In every rule, `g` is the gradient of the op's result and `out` is that result. The engine undoes
-broadcasting, casts and sums; `tensors/` checks arguments and promotes dtypes. What is left here
+broadcasting, casts and sums; the callers check arguments and promote dtypes. What is left here
 is the mathematics. `contract` means `np.einsum`, and `fused` does not change what a formula means.
 """
 

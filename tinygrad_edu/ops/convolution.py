@@ -3,17 +3,18 @@
 The letters are n for an image, c for a channel that goes in, o for one that comes out, h and w for
 a stop of the window, and i and j for a cell of it. Channels meet only within their group, p.
 
-    y[n, o, h, w] = Σ windows(x)[n, c, h, w, i, j] · weight[o, c, i, j]
+    y[n, p, o, h, w] = Σ windows(x)[n, p, c, h, w, i, j] · weight[p, o, c, i, j]
 
-The sum of g · y is linear in each of x, weight and g. Its three derivatives are the three ops here:
-each leaves one factor out and sums the other two. So each op's rules are the other two ops.
+With g for the gradient of y, backward differentiates Σ g · windows(x) · weight. The derivative by
+one of those three factors is the sum of the other two. The three ops here are those three sums, so
+each op's rules are the other two ops. When backward calls them, it is g that they get for `y`.
 """
 
 from ..core.arrays import Array, Value
 from ..core.op import op
+from ..core.shares import total
 from ..kernels import contract
 from .arithmetic import add_into
-from .reductions import sum
 from .windows import Window
 
 
@@ -62,7 +63,7 @@ conv.rule(
     "each window of x times its pixel of g, summed",
     lambda g, x, window, groups: conv_weights(x, g, window, groups),
 )
-conv.rule("bias", "g, summed over images and pixels", lambda g: sum(g, (0, 2, 3), False))
+conv.rule("bias", "g, summed over images and pixels", lambda g: total(g, (0, 2, 3)).reshape(-1))
 
 conv_transpose.rule(
     "y", "conv(g, weight)", lambda g, weight, window, groups: conv(g, weight, None, window, groups)

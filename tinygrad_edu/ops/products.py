@@ -13,15 +13,13 @@ from .arithmetic import add_into
 
 def _rows(x: Value) -> Value:
     """A batch of any shape as one matrix, with a row for each sample."""
-    return x if x.ndim == 2 else x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
+    return x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
 
 
 @op
 def linear(x: Array, weight: Array, bias: Array | None) -> Value:
     """x @ weightᵀ + bias. The letters are n for a sample, i for an input and o for an output."""
-    out = contract("ni,oi->no", _rows(x), weight)
-    if x.ndim != 2:
-        out = out.reshape(*x.shape[:-1], len(weight))
+    out = contract("ni,oi->no", _rows(x), weight).reshape(*x.shape[:-1], len(weight))
     if bias is not None:
         add_into(out, bias)
     return out

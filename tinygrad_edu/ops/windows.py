@@ -22,6 +22,7 @@ class Window(NamedTuple):
 
     def over(self, padded: Array) -> Array:
         """A view, not a copy: [..., h, w, i, j] is the pixel under cell (i, j) at stop (h, w)."""
+        # NumPy's `strides` are the bytes from one element to the next, along each axis.
         *others, row, column = padded.strides
         between_stops = (row * self.stride[0], column * self.stride[1])
         between_cells = (row * self.dilation[0], column * self.dilation[1])
@@ -49,7 +50,7 @@ class Window(NamedTuple):
         return padded
 
     def _padded_size(self) -> Pair:
-        sizes = []
+        sizes = []  # each field is a pair, so this loop runs for the height and then the width
         for kernel, stride, padding, dilation, size, stops in zip(*self, strict=True):
             last_cell = (stops - 1) * stride + (kernel - 1) * dilation
             sizes.append(max(padding + size, last_cell + 1))

@@ -30,7 +30,8 @@ def count_step(state: State) -> Tensor:
     if not isinstance(state.get("step"), Tensor):
         state["step"] = tensor(float(state.get("step", 0)))
     step: Tensor = state["step"]
-    return _add_one(step)
+    _add_one(step)
+    return step
 
 
 @in_place(1)

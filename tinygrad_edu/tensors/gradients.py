@@ -17,7 +17,7 @@ from .. import ops
 from ..core.arrays import Value, quiet
 from ..core.backward import backpropagate
 from ..core.grad_mode import mode, set_grad_enabled
-from ..core.memory import note_write, owner
+from ..core.memory import block_of, note_write
 from ..core.node import Node
 from ..core.shares import fit
 from ..core.tracked import Tracked
@@ -106,12 +106,13 @@ def _first_gradient(node: Node, given: TensorBase | None) -> Value:
 
 
 def _as_tensors(found: dict[Node, Value], wrap: Wrap[T]) -> dict[Node, T]:
-    """Each gradient with memory of its own. The rule of a + b, for one, gives both the same."""
+    """Each gradient with memory of its own. It is copied if it is part of a larger array, is not
+    writable or contiguous, or is another's too: the rule of a + b gives both the same array."""
     tensors, taken = {}, set()
     for node, g in found.items():
-        memory = owner(g) if isinstance(g, np.ndarray) and g.flags.carray else None
-        if memory is not None and memory.size == g.size and id(memory) not in taken:
-            taken.add(id(memory))
+        is_ordinary = isinstance(g, np.ndarray) and g.flags.writeable and g.flags.c_contiguous
+        if is_ordinary and (block := block_of(g)).size == g.size and id(block) not in taken:
+            taken.add(id(block))
             tensors[node] = wrap(g)
         else:
             tensors[node] = copy_for_user(g, wrap)

@@ -15,7 +15,7 @@ from .. import ops
 from ..core import dtypes
 from ..core.arrays import Array, without_repeats
 from ..core.grad_mode import enable_grad, mode
-from ..core.memory import note_write, owner, written_since
+from ..core.memory import block_of, note_write, written_since
 from ..core.node import Node
 from ..core.op import Op
 from ..ops.regions import Region
@@ -26,7 +26,7 @@ from .operands import array_of, cast
 def view_by(op: Op, source: T, *arguments: object) -> T:
     """Apply an op that may share memory. If it does, mark the result as a view."""
     result = op(source, *arguments)
-    if owner(result._array) is owner(source._array):
+    if block_of(result._array) is block_of(source._array):
         if source._base is None:
             result._base, result._base_node = source, source._node
         else:
@@ -69,7 +69,7 @@ def _is_cut(view: TensorBase) -> bool:
 
 
 def _check_shared(view: TensorBase, base: TensorBase) -> None:
-    if owner(view._array) is not owner(base._array):
+    if block_of(view._array) is not block_of(base._array):
         raise RuntimeError(
             "this view's base was given other memory by `.data = ...`, so a write to the old "
             "memory cannot be tracked. Make the view again, or use `.data.copy_(...)`"
@@ -160,7 +160,7 @@ def reshape_in_place(target: T, view: TensorBase) -> T:
 def _save_copies(node: Node | None, array: Array) -> None:
     """`x *= y` needs the old x for y's gradient, so the node gets a copy before x changes."""
     if node is not None and node.edges:
-        memory = owner(array)
+        memory = block_of(array)
         node.edges = [
             (parent, rule, [v.copy() if _is_in(v, memory) else v for v in saved])
             for parent, rule, saved in node.edges
@@ -168,7 +168,7 @@ def _save_copies(node: Node | None, array: Array) -> None:
 
 
 def _is_in(value: object, memory: Array) -> bool:
-    return isinstance(value, np.ndarray) and owner(value) is memory
+    return isinstance(value, np.ndarray) and block_of(value) is memory
 
 
 def _finish(target: T, result: TensorBase) -> T:

@@ -58,9 +58,7 @@ def cast(input: T, kind: NumpyType) -> T:
 
 def floating(input: T) -> T:
     """For functions such as exp, which turn integers into the default float."""
-    if isinstance(input, Tracked) and input._array.dtype.kind == "f":
-        return input
-    return cast(input, dtypes.to_numpy(None))
+    return input if array_of(input).dtype.kind == "f" else cast(input, dtypes.to_numpy(None))
 
 
 def require_float(input: T, name: str) -> T:

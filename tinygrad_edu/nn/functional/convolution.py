@@ -60,7 +60,7 @@ def _convolve(
     dilation = per_dimension("dilation", dilation, dims)
     sides = padding_sides(padding, weight._array.shape[2:], stride, dilation)
     if any(before != after for before, after in sides):
-        # A window pads both sides alike, so what "same" needs beyond that is added first.
+        # `window_over` counts on equal sides, so what "same" needs beyond that is added first.
         x = pad(x, [n for before, after in sides[::-1] for n in (0, after - before)])
     margin = tuple(before for before, _ in sides)
     if dims == 1:  # a sequence is an image of height 1

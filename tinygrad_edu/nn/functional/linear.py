@@ -1,6 +1,7 @@
 """The fully connected layer."""
 
 import math
+from typing import NoReturn
 
 from ... import ops
 from ...tensors.operands import array_of
@@ -10,23 +11,26 @@ from .checks import require_same_dtype
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """input @ weightᵀ + bias, over the input's last dimension."""
-    x, w = array_of(input), array_of(weight)
-    fits = w.ndim == 2 and x.ndim > 0 and x.shape[-1] == w.shape[1] and x.dtype == w.dtype
-    if fits and (bias is None or (array_of(bias).ndim == 1 and bias._array.dtype == w.dtype)):
-        return ops.linear(input, weight, bias)
     _check(input, weight, bias)
+    if weight.ndim == 2 and (bias is None or bias.ndim == 1):
+        return ops.linear(input, weight, bias)
     product = input @ weight.t()  # a weight or bias of an unusual shape
     return product if bias is None else product + bias
 
 
 def _check(input: Tensor, weight: Tensor, bias: Tensor | None) -> None:
-    if weight.ndim not in (1, 2):
+    x, w = array_of(input), array_of(weight)
+    if w.ndim not in (1, 2):
         raise RuntimeError(f"linear needs a matrix for its weight, not {weight.shape}")
+    has_one_dtype = x.dtype == w.dtype and (bias is None or array_of(bias).dtype == w.dtype)
+    if not has_one_dtype or x.shape[-1:] != w.shape[-1:]:
+        _explain_mismatch(input, weight, bias)
+
+
+def _explain_mismatch(input: Tensor, weight: Tensor, bias: Tensor | None) -> NoReturn:
     shape, features = tuple(input.shape), weight.shape[-1]
     layer = f"Linear(in_features={features}, out_features={len(weight)})"
     require_same_dtype(layer, input, weight, bias)
-    if shape[-1:] == (features,):
-        return
     flat = math.prod(shape[1:])
     if len(shape) > 2 and flat == features:
         fix = "Put nn.Flatten() before this layer"

@@ -29,10 +29,11 @@ def reduced(losses: Tensor, reduction: str) -> Tensor:
 
 def _matched(name: str, input: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
     """Prediction and target with one dtype and one shape."""
-    a, b = array_of(input), array_of(target)
-    if a.dtype is b.dtype and a.shape == b.shape and a.dtype.kind == "f":
+    if array_of(input).dtype != array_of(target).dtype:
+        input, target = pair(input, target)
+    a, b = require_float(input, name)._array, target._array
+    if a.shape == b.shape:
         return input, target
-    input, target = pair(input, target)
     try:
         shape = np.broadcast_shapes(a.shape, b.shape)
     except ValueError:
@@ -43,11 +44,11 @@ def _matched(name: str, input: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
             f"{name} got a prediction of shape {a.shape} and a target of shape {b.shape}, "
             f"which do not pair up one to one. {fix}"
         )
-    return require_float(input, name).expand(shape), target.expand(shape)
+    return input.expand(shape), target.expand(shape)
 
 
 def mse_loss(input: Tensor, target: Tensor, *, reduction: str = "mean") -> Tensor:
-    """(input - target)²
+    """(input - target)², by default averaged over the elements.
 
     >>> F.mse_loss(tg.tensor([1.0, 2.0]), tg.tensor([0.0, 0.0]))
     tensor(2.5000)

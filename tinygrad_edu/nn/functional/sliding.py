@@ -32,7 +32,8 @@ def batched(layer: str, input: Tensor, dims: int = 2) -> Tensor:
 
 
 def has_channels_last(images: Tensor) -> bool:
-    """Whether a permute has put the channels last in memory. PyTorch's layers then keep them so."""
+    """Whether a permute has put the channels last in memory. PyTorch's layers then keep them so,
+    for a batch of several images. That changes no value, only where each one lies."""
     array = images._array
     if array.flags.c_contiguous or array.ndim != 4 or len(array) < 2:
         return False

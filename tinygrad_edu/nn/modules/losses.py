@@ -23,7 +23,7 @@ class _Loss(Module):
 
 
 class MSELoss(_Loss):
-    """(input - target)²"""
+    """(input - target)², by default averaged over the elements."""
 
     def forward(self, input: Tensor, target: Tensor) -> Tensor:
         return F.mse_loss(input, target, reduction=self.reduction)
