@@ -2,11 +2,11 @@
 
 import functools
 import math
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+from .storage import Array, empty
 
 LIMIT_32, LIMIT_64 = 4.0, 6.0  # beyond these, erf has rounded to ±1
 STEPS = 256  # table entries per unit of x
@@ -16,22 +16,31 @@ def erf(x: Any) -> Any:
     """The error function, for use in formulas beside NumPy's own functions."""
     if not isinstance(x, np.ndarray | np.generic):
         return x.erf()  # a stand-in for an array says what that means for it
-    x = np.asarray(x)
-    return _from_tanh(x) if x.dtype == np.float32 else _from_table(x)
+    out = np.asarray(x * 1.0)  # of the type and layout that a ufunc would give
+    write_erf(np.asarray(x), out)
+    return out
 
 
-def _from_tanh(x: Array) -> Any:
+def write_erf(x: Array, out: Array) -> None:
+    """`out[...] = erf(x)`, where `out` has memory of its own."""
+    if x.dtype == np.float32:
+        _from_tanh(x, out)
+    else:
+        out[...] = _from_table(x)
+
+
+def _from_tanh(x: Array, p: Array) -> None:
     """erf(x) = tanh(x · p(x²)). tanh has erf's shape already, so a short polynomial will do.
     Beyond the range that it was fitted to, p only grows, and tanh stays at ±1."""
-    square = x * x
+    square = np.square(x, empty(x.shape, x.dtype))
     first, *middle, last = _polynomial()
-    p = np.asarray(first * square)
+    np.multiply(first, square, p)
     for coefficient in middle:  # Horner's scheme
         p += coefficient
         p *= square
     p += last
     p *= x
-    return np.tanh(p, p)
+    np.tanh(p, p)
 
 
 @functools.cache
@@ -56,9 +65,7 @@ def _from_table(x: Array) -> Any:
         term = term * h / -(n + 1)
         series = series + hermite * term
     slope = 2 / math.sqrt(math.pi) * np.exp(-a * a)
-    result = slope * series  # which is laid out as x is
-    result += _table().take(nearest.astype(np.intp), mode="clip")
-    return np.copysign(result, x)
+    return np.copysign(_table().take(nearest.astype(np.intp), mode="clip") + slope * series, x)
 
 
 @functools.cache

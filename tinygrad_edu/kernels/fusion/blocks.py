@@ -14,14 +14,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..storage import empty
-from ..threads import in_parallel
-from .operations import RUN, copy, fold, operation
-from .program import FOLDS, Array, Program, Shape, innermost_run
+from .operations import copy, fold, operation
+from .program import FOLDS, Program, Shape, innermost_run
 
-BLOCK = 1 << 16  # elements
+BLOCK = 1 << 17  # elements
 SHORT = 32  # NumPy is slow on rows with fewer elements than this
-WORTH_THREADS = 1 << 20  # additions, or as much other work
-MOST_SHARES = 4  # with more threads, they would mostly wait for Python's lock
 
 Block: TypeAlias = tuple[slice, ...]
 
@@ -29,14 +26,12 @@ Block: TypeAlias = tuple[slice, ...]
 def longest_fold(program: Program, shape: Shape, order: list[int]) -> int:
     """How many terms a fold can have, if a block is to hold them all and lie close in memory."""
     columns = innermost_run(shape, order, set(order) - set(program.axes))
-    if columns < SHORT:
-        return _block_size(program) // columns
-    return min(RUN, max(_block_size(program) // columns, SHORT))
+    return max(1, _block_size(program) // min(columns, 4 * SHORT))
 
 
 def _block_size(program: Program) -> int:
     """A single step has nothing to keep in the cache for the next."""
-    return BLOCK * 4 if len(program.steps) <= program.input_count + 1 else BLOCK
+    return BLOCK * 2 if len(program.steps) <= program.input_count + 1 else BLOCK
 
 
 class Blocks:
@@ -54,11 +49,11 @@ class Blocks:
             sizes[axis] = -(-shape[axis] // pieces)
             room //= sizes[axis]
 
-        # The buffers are matrices, with the folded axes on one side. Their rows should be long.
-        is_along_rows = innermost_run(shape, order, folded) >= SHORT or (
-            terms > math.prod(sizes) // terms and innermost_run(shape, order, kept) < SHORT
-        )
-        self.order = kept + folded if is_along_rows else folded + kept
+        # If the innermost axes are short, the buffers have the longer kind of axis last.
+        longest_run = max(innermost_run(shape, order, kind) for kind in (folded, kept))
+        self.order = order
+        if folded and longest_run < SHORT:
+            self.order = kept + folded if terms**2 > math.prod(sizes) else folded + kept
         self.sizes = [sizes[axis] for axis in self.order]
 
         # An input that lies otherwise is copied to a buffer first, so that only one step is slow.
@@ -66,21 +61,16 @@ class Blocks:
         if [a for a in self.order if sizes[a] > 1] != [a for a in order if sizes[a] > 1]:
             inputs = program.steps[: program.input_count]
             reordered = tuple(i for i, step in enumerate(inputs) if not step.is_flat)
-        self.script = _script(program, is_along_rows, reordered)
+        axes = tuple(place for place, axis in enumerate(self.order) if axis in folded)
+        self.script = _script(program, axes, reordered)
         self.spans = [[span[axis] for axis in self.order] for _, span in self.script.buffers]
-        slices = [
+        self.slices = [
             [
                 slice(start, min(start + sizes[a], shape[a]))
                 for start in range(0, shape[a], sizes[a])
             ]
             for a in self.order
         ]
-        blocks = list(itertools.product(*slices))
-        count = (
-            min(len(blocks), MOST_SHARES) if math.prod(shape) * program.cost > WORTH_THREADS else 1
-        )
-        ends = [len(blocks) * i // count for i in range(count + 1)]
-        self.shares = [blocks[start:end] for start, end in itertools.pairwise(ends)]
 
     def __call__(self, operands: tuple[Any, ...]) -> None:
         ndim = len(self.order)
@@ -89,15 +79,12 @@ class Blocks:
             for i, x in enumerate(operands)
             if type(x) is np.ndarray and (x.ndim or i >= self.script.input_count)
         }
-        in_parallel(functools.partial(self._run, operands, arrays), self.shares)
-
-    def _run(self, operands: Sequence[Any], arrays: dict[int, Array], blocks: list[Block]) -> None:
         memory = [
             empty((math.prod(itertools.compress(self.sizes, span)),), dtype)
             for (dtype, _), span in zip(self.script.buffers, self.spans, strict=True)
         ]
         slots, sizes_before = list(operands), None
-        for block in blocks:
+        for block in itertools.product(*self.slices):
             sizes = [piece.stop - piece.start for piece in block]
             if sizes != sizes_before:
                 slots[len(operands) :] = map(_shaped, memory, self.spans, itertools.repeat(sizes))
@@ -121,7 +108,7 @@ class Script:
     """A program's NumPy calls on one block. They work on a list of slots, which holds the blocks of
     the inputs, those of the outputs, and then the buffers."""
 
-    def __init__(self, program: Program, is_along_rows: bool, reordered: tuple[int, ...]) -> None:
+    def __init__(self, program: Program, axes: Shape, reordered: tuple[int, ...]) -> None:
         self.program, self.input_count = program, program.input_count
         self.lines: list[tuple[Callable[..., object], Callable[[list[Any]], Any]]] = []
         self.buffers: list[tuple[Any, tuple[bool, ...]]] = []  # dtypes and spans
@@ -139,9 +126,8 @@ class Script:
             self._write(copy, i, slot_of[i])
 
         for i in range(self.input_count, len(steps)):
-            is_fold = steps[i].op in FOLDS
-            if is_fold:
-                function: Any = functools.partial(fold, steps[i].op, is_along_rows)
+            if steps[i].op in FOLDS:
+                function: Any = functools.partial(fold, steps[i].op, axes)
             else:
                 function = operation(steps, i)
             operands = [slot_of[j] for j in steps[i].operands]
@@ -153,7 +139,7 @@ class Script:
             for slot, (step, is_argument, replaces) in waiting.items():
                 is_needed = replaces is not None and last_use[replaces] > i
                 is_safe = not is_argument or (works_in_place and not is_needed)
-                if step == i and is_safe and not (is_fold or reordered):
+                if step == i and is_safe and not reordered:
                     slot_of[i] = slot
                     del waiting[slot]
                     break

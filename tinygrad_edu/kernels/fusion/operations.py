@@ -1,13 +1,14 @@
 """Each step as a NumPy call that writes to a given array, going round NumPy's slow spots."""
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from ..special import erf
-from .program import FOLDS, Array, Step
+from ..special import write_erf
+from .program import FOLDS, Array, Shape, Step
 
 RUN = 256  # terms that are added one after another. Rounding error grows with their number.
 ROW = 16 * RUN  # along a row, BLAS keeps at least 16 sums side by side
@@ -21,7 +22,7 @@ def operation(steps: Sequence[Step], i: int) -> Callable[..., object]:
     if step.op == "cast":
         return copy
     if step.op == "erf":
-        return lambda x, out: copy(erf(x), out)
+        return write_erf
     if step.exponent is not None:
         return functools.partial(_power, step.exponent)
     if step.op == "where":
@@ -52,12 +53,17 @@ def _with_number(ufunc: np.ufunc, a: Any, b: Any, out: Array) -> None:
 
 
 def _power(exponent: float, x: Array, _: float, out: Array) -> None:
-    """`np.power` is quick for a few exponents. With others, negative bases are very slow."""
-    if exponent in (3, 4, -2):
-        base = np.reciprocal(x, out) if exponent < 0 else np.square(x, out)
-        np.multiply(base, x if exponent == 3 else base, out)
-    else:
+    """`np.power` is slow, and on negative numbers very slow."""
+    if exponent == 0.5:
+        np.sqrt(x, out)
+    elif exponent == -0.5:
         np.power(x, exponent, out)
+    elif exponent == 1:
+        copy(x, out)
+    else:
+        first = np.reciprocal(x, out) if exponent < 0 else np.square(x, out)
+        if exponent not in (-1, 2):
+            np.multiply(first, x if exponent == 3 else first, out)
 
 
 def _where(condition: Any, a: Any, b: Any, out: Array) -> None:
@@ -70,25 +76,41 @@ def _where(condition: Any, a: Any, b: Any, out: Array) -> None:
     condition = np.asarray(condition, bool)
     if b.ndim == 0 and not b:
         np.multiply(a, condition, bits)
+    elif a.ndim == 0 and not a:
+        np.multiply(b, ~condition, bits)
     else:
         np.bitwise_xor(a, b, bits)
         bits *= condition
         bits ^= b
 
 
-def fold(op: str, is_along_rows: bool, x: Array, out: Array) -> None:
-    """Fold x into `out`, which is contiguous. The folded axes are x's last ones, or its first."""
-    x = x.reshape(out.size, -1) if is_along_rows else x.reshape(-1, out.size)
-    out, terms = out.reshape(-1), x.size // out.size
+def fold(op: str, axes: Shape, x: Array, out: Array) -> None:
+    """`out[...] = x.op(axes, keepdims=True)`."""
     if FOLDS[op] is not np.add or x.dtype.kind != "f":
-        FOLDS[op].reduce(x, int(is_along_rows), out.dtype, out=out)
+        FOLDS[op].reduce(x, axes, out.dtype, out=out, keepdims=True)
         return
-    if terms <= (ROW if is_along_rows and x.flags.c_contiguous else RUN):
-        np.matmul(x if is_along_rows else x.T, _ones(x.dtype)[:terms], out)  # BLAS is quick
-    else:  # NumPy adds in pairs, which is accurate, but only along rows
-        np.add.reduce(np.ascontiguousarray(x if is_along_rows else x.T), 1, out=out)
+    end = start = axes[-1] + 1
+    while start - 1 in axes:
+        start -= 1
+    sums = _sum_between(x, start, end).reshape(x.shape[:start] + out.shape[start:])
+    if start > axes[0]:
+        sums = np.add.reduce(sums, axes, np.float64, keepdims=True)
     if op == "mean":
-        out /= terms
+        np.divide(sums, x.size // out.size, out)
+    else:
+        out[...] = sums
+
+
+def _sum_between(x: Array, start: int, end: int) -> Any:
+    """The sum over neighbouring axes, as a product with ones, which BLAS does quickly."""
+    terms, columns = math.prod(x.shape[start:end]), math.prod(x.shape[end:])
+    outer = (-1,) if x.flags.c_contiguous else x.shape[:start]
+    x, ones = x.reshape(*outer, terms, columns), _ones(x.dtype)
+    if columns == 1:
+        rows = x[..., 0] if x.strides[-2] == x.itemsize else x[..., 0].copy()
+        return rows @ ones[:terms] if terms <= ROW else rows.sum(-1)  # NumPy adds rows in pairs
+    runs = [x[..., first : first + RUN, :] for first in range(0, terms, RUN)]
+    return functools.reduce(np.add, [ones[: run.shape[-2]] @ run for run in runs])
 
 
 @functools.cache

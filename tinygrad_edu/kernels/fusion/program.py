@@ -121,7 +121,7 @@ def strides_in(shape: Shape, layout: Layout) -> Shape:
 def memory_order(shape: Shape, strides: Sequence[Shape]) -> list[int]:
     """The axes from outermost to innermost, in the last of the largest of these arrays."""
     leader = min(reversed(strides), key=lambda steps: steps.count(0))
-    return sorted(range(len(shape)), key=lambda axis: -abs(leader[axis]) or -np.inf)
+    return sorted(range(len(shape)), key=lambda axis: -abs(leader[axis]) or -math.inf)
 
 
 def innermost_run(shape: Shape, order: list[int], among: Collection[int]) -> int:
