@@ -20,7 +20,7 @@ def test_draws_follow_numpys_stream(route, seed, monkeypatch):
     for count in COUNTS:
         if rng.random() < 0.5:
             got = twister.random_words(ours, count)
-            expected = theirs._bit_generator.random_raw(count).astype(np.uint32)
+            expected = theirs.randint(0, 2**32, count, np.uint32)
         else:
             high, low = theirs._bit_generator.random_raw(2 * count).reshape(-1, 2).T
             bits = (high << 32 | low) % 2**53

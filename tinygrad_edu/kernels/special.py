@@ -16,8 +16,9 @@ def erf(x: Any) -> Any:
     """The error function, for use in formulas beside NumPy's own functions."""
     if not isinstance(x, np.ndarray | np.generic):
         return x.erf()  # a stand-in for an array says what that means for it
+    x = np.asarray(x)
     out = np.asarray(x * 1.0)  # of the type and layout that a ufunc would give
-    write_erf(np.asarray(x), out)
+    write_erf(x, out)
     return out
 
 

@@ -14,7 +14,7 @@ def random_words(twister: Any, count: int) -> Array:
     """The next 32-bit words."""
     if _is_compiled(count):
         return _compiled(twister, empty((count,), np.uint32), 0)
-    words: Array = twister.randint(0, 2**32, count, np.uint32)
+    words: Array = twister._bit_generator.random_raw(count).astype(np.uint32)
     return words
 
 

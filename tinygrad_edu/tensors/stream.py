@@ -11,6 +11,7 @@ import numpy as np
 
 from ..core.arrays import Array, Value
 from ..core.dtypes import NumpyType
+from ..kernels import twister
 
 
 class Stream:
@@ -35,7 +36,7 @@ class Stream:
         return self._seed
 
     def bits32(self, count: int) -> Array:
-        return self._twister._bit_generator.random_raw(count).astype(np.uint32)
+        return twister.random_words(self._twister, count)
 
     def bits64(self, count: int) -> Array:
         return self._twister.randint(0, 2**64, count, np.uint64)  # two words, the high one first
@@ -44,16 +45,11 @@ class Stream:
         """Values in [0, 1), each from as many low bits as the float type has digits."""
         if kind == np.float32:
             return (self.bits32(count) & (2**24 - 1)).view(np.int32).astype(kind) * 2.0**-24
-        return self._bits53(count) * 2.0**-53
+        return (self.bits64(count) & (2**53 - 1)).view(np.int64) * 2.0**-53
 
     def coin_flips(self, count: int, p: float) -> Array:
         """`uniform(count, float64) < p`, without making the floats."""
-        return self._bits53(count) < math.ceil(float(p) * 2**53)
-
-    def _bits53(self, count: int) -> Array:
-        bits = self.bits64(count).view(np.int64)
-        bits &= 2**53 - 1
-        return bits
+        return twister.coin_flips(self._twister, count, math.ceil(float(p) * 2**53))
 
     def normal(self, count: int, kind: NumpyType, in_blocks: bool = True) -> Array:
         """Standard normal values, by the Box-Muller transform."""
