@@ -185,7 +185,7 @@ for _ in range(40):
     try:
         _thread.start_new_thread(interrupt, (rng.random() / 100,))
         while True:  # new shapes, so that some interruptions fall while a kernel is compiled
-            y = np.ones(rng.integers(1, 400, 2), rng.choice(["f", "d"]))
+            y = np.ones(rng.integers(1, 400, 2), "fd"[rng.integers(2)])
             assert (contract("ij,kj->ik", y, y) == y.shape[1]).all()
     except KeyboardInterrupt:
         multiply()

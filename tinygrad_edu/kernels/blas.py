@@ -52,9 +52,13 @@ class _Limit:
 
     def get(self) -> int:
         with self.lock:
-            if not self.holders and (controls := _controls()):
-                self.threads = min([read() for read, _ in controls])
+            if not self.holders and _controls():
+                self.threads = self.reader()()
             return self.threads
+
+    def reader(self) -> Callable[[], int]:
+        """A quicker `get`, which gives 1 during a hold."""
+        return _controls()[0][0] if _controls() else self.get
 
     def set(self, count: int) -> None:
         with self.lock:

@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import threads
+from ..blas import limit
 from . import cpu, ir
 from .ir import BOOL, INT, Value, Variable, as_long_as, as_value, call, let, load, loop, when
 from .jit import build
@@ -197,7 +197,7 @@ class _Caller(threading.local):
 
 _WORK = build(_work, 1)
 _LAUNCH = ctypes.CFUNCTYPE(None, _word, _word, ctypes.py_object, *[_word] * 4)(build(_launch, 7))
-_crew, _caller = _Crew(), _Caller()
+_crew, _caller, _thread_limit = _Crew(), _Caller(), limit.reader()
 if hasattr(os, "register_at_fork"):  # a forked child has none of its parent's threads
     os.register_at_fork(after_in_child=lambda: _Crew.__init__(_crew))
 
@@ -207,7 +207,7 @@ def run(kernel: int, plan: int, arrays: tuple[Any, ...], tasks: int) -> None:
 
     This is one native call, so Ctrl-C takes effect after it, when no thread uses the arrays.
     """
-    count = threads.get_num_threads() if tasks > 1 else 1
+    count = _thread_limit() if tasks > 1 else 1
     if count > _crew.size:
         count = min(count, MOST_THREADS)
         _crew.grow(count)
