@@ -256,7 +256,7 @@ def test_the_bits_do_not_depend_on_the_threads(route, keep_num_threads):
         assert all(map(np.array_equal, alone, results(threads)))
 
 
-@pytest.mark.parametrize("shapes", [[(8, 256, 256), (8, 8, 5, 5)], [(2, 1, 10**5), (2, 2, 1, 129)]])
+@pytest.mark.parametrize("shapes", [[(8, 256, 512), (8, 8, 5, 5)], [(2, 1, 10**5), (2, 2, 1, 129)]])
 def test_windows_are_never_copied_whole(route, keep_num_threads, shapes):
     set_num_threads(2)
     image, weights = np.ones((1, 1, *shapes[0]), np.float32), np.ones((1, *shapes[1]), np.float32)

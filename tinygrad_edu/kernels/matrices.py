@@ -15,10 +15,11 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from .axes import Axis, Groups, Layout, count, overlapping, sort_axes, split_spec
+from .gathering import as_gathering
 from .storage import Array, empty
 from .threads import in_parallel
 
-BLOCK_BYTES = 1 << 20  # of one copy
+BLOCK_BYTES = 2 << 20  # of one copy. With smaller ones, threads would queue for Python's lock.
 LONGEST_SUM = 1 << 17  # in one block: beyond this BLAS loses digits
 WORTH_A_THREAD = 5 << 20  # multiplications
 COPYING = 32  # a number takes as long as this many multiplications
@@ -46,6 +47,9 @@ def multiply(spec: str, a: Array, b: Array, out: Array, add: bool) -> Array:
     """Write the product to `out`, or add it."""
     layouts = [(x.shape, x.strides) for x in (a, b, out)]
     plan = _plan(spec, *layouts, a.itemsize, add)
+    if plan.is_better_gathered and (gathering := as_gathering(spec, a, b, out, _copy)):
+        multiply(*gathering, True)
+        return out
     if plan.swaps:
         a, b = b, a
     views = [as_strided(x, *layout) for x, layout in zip((a, b, out), plan.layouts, strict=True)]
@@ -90,6 +94,11 @@ class _Plan:
         self.is_copied = [not self._is_matrix(array) for array in range(3)]
         self.is_copied[2] |= add
         self.looped = _looped_axes(groups, itemsize)
+        # NumPy adds to a window several times more slowly than it copies one.
+        copied = count(groups.inner) * count(self.axes[i] for i in self.looped)
+        self.is_better_gathered = bool(self.looped) and copied <= 3 * min(
+            count(groups.rows), count(groups.columns)
+        )
         self.share_axis, self.share_count = self._sharing()
         self.steps = self._block_sizes()
 
@@ -168,7 +177,7 @@ class _Plan:
             return
         product = operation(a, b, empty(shape, a.dtype)).reshape(out.shape)
         if not add:
-            out[...] = product
+            _copy(out, product)
             return
         # `+=` would add only once to a place that it met twice.
         ranges: list[Any] = [[slice(None)]] * out.ndim
@@ -181,7 +190,7 @@ class _Plan:
     def _as_matrices(self, x: Array, array: int) -> Array:
         if self.is_copied[array]:
             x, view = empty(x.shape, x.dtype), x
-            x[...] = view
+            _copy(x, view)
         start = len(self.batch)
         height = math.prod(x.shape[start : start + len(self.sides[array][0])])
         x = x.reshape(*x.shape[:start], height, -1)
@@ -189,6 +198,14 @@ class _Plan:
 
 
 _plan = functools.lru_cache(maxsize=256)(_Plan)
+
+
+def _copy(target: Array, source: Array) -> None:
+    """NumPy is slow to begin each line. So a dense line is passed off as one large element."""
+    if source.ndim > 1 and source.strides[-1] == target.strides[-1] == source.itemsize:
+        line = np.dtype((np.void, source.shape[-1] * source.itemsize))
+        target, source = target.view(line), source.view(line)
+    target[...] = source
 
 
 def _closest(axes: list[Axis], array: str) -> tuple[float, int]:

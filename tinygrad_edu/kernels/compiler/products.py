@@ -6,6 +6,7 @@ few kernels serve every shape.
 
 import functools
 import math
+import string
 from collections.abc import Iterator
 from operator import itemgetter
 from typing import NamedTuple, TypeAlias
@@ -13,10 +14,10 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from ..axes import Axis, Groups, Layout, count, overlapping, sort_axes
+from ..gathering import as_gathering
 from ..storage import Array, empty
 from . import pool
 from .direct import Direct, lane_axes
-from .gathering import as_gathering
 from .packed import Packed
 from .walks import INNER, Group, ceil_div, write_plan
 
@@ -46,7 +47,7 @@ def multiply(spec: str, a: Array, b: Array, out: Array, add: bool) -> Array:
     plan = _plan(
         spec, (a.shape, a.strides), (b.shape, b.strides), (out.shape, out.strides), a.itemsize, add
     )
-    if plan.is_better_gathered and (gathering := as_gathering(spec, a, b, out, multiply)):
+    if plan.is_better_gathered and (gathering := as_gathering(spec, a, b, out, _copy)):
         multiply(*gathering, True)
         return out
     target = out if plan.partial_sums == 1 else empty((plan.partial_sums, out.size), out.dtype)
@@ -55,6 +56,11 @@ def multiply(spec: str, a: Array, b: Array, out: Array, add: bool) -> Array:
     if target is not out:
         multiply("pi,->i", target, np.array(1, out.dtype), out.reshape(-1), False)
     return out
+
+
+def _copy(target: Array, source: Array) -> None:
+    letters = string.ascii_letters[: source.ndim]
+    multiply(f"{letters},->{letters}", source, np.array(1, source.dtype), target, False)
 
 
 @functools.lru_cache(maxsize=1024)

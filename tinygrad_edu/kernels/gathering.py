@@ -5,18 +5,17 @@ convolution with b flipped, which writes each place once.
 """
 
 import math
-import string
 from collections.abc import Callable
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided, sliding_window_view
 
-from ..axes import split_spec
-from ..storage import Array, empty
+from .axes import split_spec
+from .storage import Array, empty
 
 
 def as_gathering(
-    spec: str, a: Array, b: Array, out: Array, multiply: Callable[..., Array]
+    spec: str, a: Array, b: Array, out: Array, copy: Callable[[Array, Array], object]
 ) -> tuple[str, Array, Array, Array] | None:
     """The spec, operands and target of that convolution. None if the product is not like that."""
     in_a, in_b, in_out = split_spec(spec)
@@ -36,8 +35,7 @@ def as_gathering(
     padded = empty(padded_shape, a.dtype)
     padded.fill(0)
     inside = padded[tuple(slice(m, m + n) for n, m in zip(a.shape, margins, strict=True))]
-    letters = string.ascii_letters[: a.ndim]
-    multiply(f"{letters},->{letters}", a, np.array(1, a.dtype), inside, False)  # a quick copy
+    copy(inside, a)
 
     taps = "".join(pairs.values())
     axes = tuple(in_a.index(h) for h in pairs)
