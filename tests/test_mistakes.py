@@ -42,6 +42,7 @@ ERRORS = [
 WARNINGS = [
     ("h = w * 2; h.sum().backward(); h.grad", r"`mul`.*retain_grad\(\)", "h = w * 2; h.retain_grad(); h.sum().backward(); h.grad"),
     (STEPS + "backward(); optimizer.step()", "earlier step has used", STEPS + "optimizer.zero_grad(); backward(); backward(); optimizer.step()"),
+    (STEPS + "backward(); model.weight.grad.numpy().sum(); optimizer.step()", "zero_grad", STEPS + "backward(); optimizer.step(); [p.grad.numpy().fill(0) for p in model.parameters()]"),
     (STEPS + "backward(); model.weight.grad; optimizer.step()", "zero_grad", STEPS + "backward(); optimizer.step(); model.zero_grad(False)"),
     ("backward(); optimizer.step(); optimizer.step()", "zero_grad", STEPS + "backward(); optimizer.step(); [p.grad.data.zero_() for p in model.parameters()]"),
     ("backward()\n" + STEPS + "optimizer.step()", "zero_grad", "backward()\n" + STEPS + "model.weight.grad.copy_(w); optimizer.step()"),

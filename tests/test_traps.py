@@ -236,3 +236,11 @@ def test_a_hidden_key_cannot_spoil_attention(mask, bad):
 
 def test_a_border_never_takes_the_gradient_of_a_maximum():
     assert grads(lambda x: F.max_pool2d(x.view(1, 1, 1), 3, padding=1), [-math.inf]) == [[1]]
+
+
+@pytest.mark.parametrize("ignored", [-100, 0])
+def test_an_ignored_sample_takes_no_class_weight(ignored):
+    weight, target = 1 / tg.tensor([0.0, 2, 2]), tg.tensor([1, 2, ignored])
+    loss = F.cross_entropy(x := leaf([[0] * 3] * 3), target, weight, ignore_index=ignored)
+    loss.backward()
+    assert loss.item() == pytest.approx(math.log(3)) and x.grad.isfinite().all()

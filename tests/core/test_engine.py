@@ -31,7 +31,7 @@ def allocated(no_gc):
 
 def memory_of(tensor):
     """A reference that dies when the tensor's memory is freed."""
-    return weakref.ref(block_of(tensor.detach().numpy()))
+    return weakref.ref(block_of(tensor._array))
 
 
 class Square(tg.autograd.Function):

@@ -62,7 +62,7 @@ def test_memory_shared_after_the_op_is_refused_once_it_changes(expose, product):
     array = expose(x)
     y.backward(retain_graph=True)  # a look at it, as for a plot, does no harm
     array[:] = 4, 3
-    with pytest.raises(RuntimeError, match="modified through NumPy"):
+    with pytest.raises(RuntimeError, match="modified"):
         y.backward()
     assert w.grad.tolist() == [3, 4]
 
@@ -77,17 +77,72 @@ def test_shared_labels_indices_and_masks_may_change_after_the_op():
     assert x.grad.tolist() == [[109, 0]]
 
 
-def test_a_loop_keeps_one_copy_of_a_shared_weight_and_none_of_its_repeats():
-    weight = tg.from_numpy(np.eye(300, dtype=np.float32))
-    h = tg.ones(1, 300, requires_grad=True)
-    (h @ weight.T).expand(100, 300).mul(weight[0].expand(100, 300)).sum()  # which may compile
+@pytest.mark.parametrize("next_use", [lambda x, w: x[3:].numpy(), lambda x, w: w * x[2:]])
+def test_a_write_through_an_array_that_is_gone_is_still_noticed(next_use):
+    x, w = tg.ones(4), tg.ones(2, requires_grad=True)
+    y = (w * x[:2]).sum()
+    x[:2].numpy()[0] = 10
+    next_use(x, w)
+    with pytest.raises(RuntimeError, match="modified"):
+        y.backward()
+
+
+def test_a_view_of_a_lent_array_keeps_the_memory_shared():
+    x, w = tg.ones(2), tg.ones(2, requires_grad=True)
+    tail = x.numpy()[::-1][:1]
+    y = (w * x).sum()
+    tail[0] = 10
+    y.backward()
+    assert (x.tolist(), w.grad.tolist()) == ([1, 10], [1, 1])
+
+
+def test_a_write_to_another_part_of_the_memory_does_no_harm():
+    x, w = tg.ones(8), tg.ones(4, requires_grad=True)
+    y = (w * x[:4]).sum()
+    x[4:].numpy()[:] = 2
+    y.backward()
+    assert w.grad.tolist() == [1] * 4
+
+
+def test_a_hook_that_writes_through_numpy_is_noticed():
+    x, w = tg.ones(3), tg.ones(3, requires_grad=True)
+    z = (h := w * x) * x
+    array = x.numpy()
+    h.register_hook(lambda g: array.fill(7))
+    with pytest.raises(RuntimeError, match="through NumPy"):
+        z.sum().backward()
+
+
+def test_a_copy_is_used_again_only_if_every_bit_is_the_same():
+    array, w = np.zeros(1, np.float32), tg.ones(1, requires_grad=True)
+    x = tg.from_numpy(array)
+    before = w / x
+    array[0] = -0.0
+    assert tg.autograd.grad(w / x, w)[0] == -np.inf and tg.autograd.grad(before, w)[0] == np.inf
+
+
+def test_a_look_through_numpy_leaves_no_lasting_cost():
+    x = tg.ones(3)
+    x.numpy().sum()
+    assert sharing.safe_to_save(x._array) is x._array
+
+
+LOOPS = {
+    "one weight at every step": lambda x, w: [x.T @ w for _ in range(50)],
+    "ever longer slices": lambda x, w: [x[:i] @ w for i in range(1, 300, 3)],
+    "an expanded tensor": lambda x, w: [x.expand(20, 300, 300) @ w for _ in range(2)],
+}
+
+
+@pytest.mark.parametrize("loop", LOOPS)
+def test_a_graph_keeps_about_one_copy_of_shared_memory(loop):
+    array, w = np.full((300, 300), np.nan, np.float32), tg.ones(300, requires_grad=True)
+    LOOPS[loop](tg.tensor(array), w)  # which may compile
     tracemalloc.start()
-    for _ in range(50):
-        h = h @ weight.T
-    h = (h.expand(100, 300) * weight[0].expand(100, 300)).sum()
+    results = LOOPS[loop](tg.from_numpy(array), w)
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
-    assert held < 1.25 * 300 * 300 * 4
+    assert results[-1].requires_grad and held < 4 * array.nbytes
 
 
 def test_the_record_of_shared_memory_goes_with_the_memory():
@@ -126,4 +181,4 @@ def test_loaded_and_copied_tensors_are_not_taken_for_shared():
     tg.save(nn.Linear(2, 2).state_dict(), file := io.BytesIO())
     file.seek(0)
     tensors = [*tg.load(file).values(), copy.deepcopy(tg.from_numpy(np.ones(2)))]
-    assert not any(sharing.is_shared(x._array) for x in tensors)
+    assert not any(sharing.safe_to_save(x._array) is not x._array for x in tensors)

@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
+from ..core import sharing
 from ..core.arrays import Array, Shape, Value
 from ..core.dtypes import NumpyType
 from ..core.memory import block_of
 from ..core.node import Node
 from ..core.op import Op
 from ..core.rule import Rule
-from ..core.sharing import safe_to_save
 from ..core.watching import notify
 from ..tensors.gradients import copy_for_user, copy_for_walk
 from ..tensors.mutation import update
@@ -69,7 +69,7 @@ class FunctionCall:
                 arrays.append(None)
             else:
                 self.saved_histories.append(positions.get(x, x._history()))
-                arrays.append(x._array.copy() if x in dirty else safe_to_save(x._array))
+                arrays.append(x._array.copy() if x in dirty else sharing.safe_to_save(x._array))
         rules = [Rule(i, FORMULA, partial(_take, i)) for i in range(len(args)) if self.is_tensor[i]]
         as_op = Op(self.function.apply, self.name)  # for those who watch
         as_op.rules = {rule.position: rule for rule in rules}
@@ -117,6 +117,7 @@ class FunctionCall:
             results = self.function.backward(self.ctx, *gradients)
         finally:
             self.ctx.saved_tensors = ()
+            sharing.unchanged.clear()
         return self.checked(results if isinstance(results, (tuple, list)) else (results,))
 
     def output_gradient(self, i: int, bundle: _Bundle) -> Tensor | None:

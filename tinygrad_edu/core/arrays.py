@@ -1,9 +1,11 @@
 """The NumPy arrays under the engine: their type names, and how to compute on them quietly."""
 
 import contextvars
+from types import SimpleNamespace
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.lib.array_utils import byte_bounds
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 Shape: TypeAlias = tuple[int, ...]
@@ -26,6 +28,16 @@ def memory_order(strides: Shape) -> Axes:
 def without_repeats(array: Array) -> Array:
     """A view that shows once what an expanded array shows many times."""
     return array[(*[slice(None if step else 1) for step in array.strides], ...)]
+
+
+def bytes_of(array: Array) -> Array:
+    """The memory from the array's first byte to its last, with any gaps, as a view."""
+    first, last = byte_bounds(array)
+    place = dict(
+        data=(first, not array.flags.writeable), shape=(last - first if array.size else 0,)
+    )
+    interface = dict(place, typestr="|u1", version=3)
+    return np.asarray(SimpleNamespace(__array_interface__=interface, keeps_alive=array))
 
 
 def inverse(order: Axes) -> Axes:

@@ -10,7 +10,6 @@ from heapq import heappop, heappush
 import numpy as np
 
 from .arrays import Value
-from .memory import tick
 from .node import Node
 from .paths import leading_to
 from .shares import Sparse, fit, plus, run_hooks, whole, with_history
@@ -24,7 +23,7 @@ def backpropagate(
     """From the first gradients in `totals`, find those of `targets`, or else of every leaf."""
     paths = None if targets is None else leading_to(targets, totals)
     waiting = sorted([(-node.time, node) for node in totals])  # a heap, with the newest on top
-    found, now = {}, tick()
+    found = {}
     while waiting:
         _, node = heappop(waiting)
         g = totals.pop(node)
@@ -35,7 +34,7 @@ def backpropagate(
         is_wanted = node.owner if targets is None else node in targets
         if is_wanted:
             found[node] = g = whole(g)
-        edges = node.checked(node.edges if paths is None else paths.get(node, ()), now)
+        edges = node.checked(node.edges if paths is None else paths.get(node, ()))
         for parent, rule, saved in edges:
             if isinstance(g, Tracked):  # create_graph: the rule is to be recorded as well
                 saved = with_history(saved, rule, node, g)

@@ -33,7 +33,7 @@ class Node:
         self.owner: Callable[[], Any] | None = None  # weakly, the tensor whose `.grad` to fill
         self.hooks: dict[Any, Callable[[Value], Value]] | None = None
 
-    def checked(self, edges: Sequence[Edge] | None, now: int) -> Sequence[Edge]:
+    def checked(self, edges: Sequence[Edge] | None) -> Sequence[Edge]:
         """These edges of the node, if what they saved is still there and still the same."""
         if edges is None:
             raise RuntimeError(_USED_GRAPH.format(op=self.op))
@@ -41,7 +41,7 @@ class Node:
             for array in [x for _, _, saved in edges for x in saved if isinstance(x, ndarray)]:
                 if memory.written_since(array, self.time):
                     raise RuntimeError(_CHANGED_VALUE.format(op=self.op, shape=array.shape))
-                if sharing.changed_since(array, self.time, now):
+                if sharing.changed_since(array, self.time):
                     raise RuntimeError(_CHANGED_BY_NUMPY.format(op=self.op, shape=array.shape))
         return edges
 

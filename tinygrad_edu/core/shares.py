@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..kernels import fused
+from . import sharing
 from .arrays import Axes, Shape, Value
 from .dtypes import NumpyType
 from .node import Node
@@ -62,6 +63,7 @@ def whole(g: Value) -> Value:
 def run_hooks(node: Node, g: Value) -> Value:
     for hook in list((node.hooks or {}).values()):
         g = hook(g)
+        sharing.unchanged.clear()
     return g
 
 

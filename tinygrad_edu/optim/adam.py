@@ -61,7 +61,7 @@ def _adam(
     group: Group,
 ) -> None:
     lr, eps, (beta1, beta2) = float(group["lr"]), float(group["eps"]), map(float, group["betas"])
-    m_weight, v_weight = 1 - beta1 ** float(step), 1 - beta2 ** float(step)
+    m_weight, v_weight = 1 - beta1 ** step.item(), 1 - beta2 ** step.item()
     _adam_formula(p, m, v, v_max, g, m_weight, v_weight, shrink, lr, beta1, beta2, eps)
 
 

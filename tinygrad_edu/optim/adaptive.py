@@ -41,7 +41,7 @@ class Adagrad(Optimizer):
 
 @in_place(2)
 def _adagrad(p: Array, s: Array, g: Array, step: Array, group: Group) -> None:
-    lr = float(group["lr"]) / (1 + (float(step) - 1) * float(group["lr_decay"]))
+    lr = float(group["lr"]) / (1 + (step.item() - 1) * float(group["lr_decay"]))
     _adagrad_formula(p, s, g, lr, float(group["eps"]))
 
 

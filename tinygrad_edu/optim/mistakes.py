@@ -2,7 +2,6 @@
 
 import weakref
 
-from ..core import sharing
 from ..core.arrays import Array
 from ..core.memory import tick, written_since
 from ..core.mistakes import warn
@@ -17,13 +16,9 @@ def warn_if_used_before(p: Tensor, grad: Tensor) -> None:
     g = grad._array
     if id(p) in _last_steps:
         used, time = _last_steps[id(p)]
-        if used() is g and not _may_have_been_cleared(g, time):
+        if used() is g and not written_since(g, time, count_additions=False) and g.any():
             warn(
                 "step() is using a gradient that an earlier step has used. Call zero_grad() before "
                 "each backward(), or the gradients of all steps add up."
             )
     _last_steps[id(p)] = weakref.ref(g), tick()
-
-
-def _may_have_been_cleared(g: Array, time: int) -> bool:
-    return written_since(g, time, count_additions=False) or sharing.is_shared(g) or not g.any()

@@ -239,8 +239,7 @@ class TensorBase(Tracked):
                 "NumPy would lose this tensor's gradient. Use this library's function in place of "
                 "NumPy's, or, if no gradient is needed, x.detach().numpy()"
             )
-        sharing.lend(self._array)
-        return self._array.view()
+        return sharing.lend(self._array)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.numpy(), dtype, copy=copy)

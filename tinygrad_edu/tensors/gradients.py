@@ -14,6 +14,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from .. import ops
+from ..core import sharing
 from ..core.arrays import Value, quiet
 from ..core.backward import backpropagate
 from ..core.grad_mode import mode, set_grad_enabled
@@ -55,7 +56,7 @@ def _added(grad: T, g: TensorBase, create_graph: bool) -> T:
     if create_graph or grad.requires_grad or not grad._array.flags.writeable:
         with set_grad_enabled(create_graph):
             return ops.add(grad, g)
-    note_write(grad._array, is_addition=True)
+    note_write(grad._array, is_addition=bool(grad._array.any()))  # to zeros, it is a fresh start
     quiet().run(ops.add_into, grad._array, g._array)
     return grad
 
@@ -76,6 +77,7 @@ def differentiate(
 ) -> dict[Node, T]:
     """Start a backward pass at each output, from the gradient given for it or else from 1."""
     totals: dict[Node, Value] = {}
+    sharing.unchanged.clear()
     was_enabled = mode.enabled
     try:
         mode.enabled = create_graph

@@ -7,6 +7,7 @@ import numpy as np
 from ... import ops
 from ...core.arrays import Array
 from ...core.dtypes import NumpyType
+from ...core.grad_mode import is_grad_enabled
 from ...core.mistakes import warn
 from ...core.op import without_gradient
 from ...tensors.operands import array_of, require_float
@@ -82,9 +83,9 @@ def _class_loss(
     labels = _labels(target, ignore_index, classes, name)
     weights = counts = _counts(target, ignore_index, log_p._array.dtype)
     if weight is not None:
-        if weight.requires_grad:
+        if weight.requires_grad and is_grad_enabled():
             raise RuntimeError(f"{name} has no gradient for class weights. Use weight.detach()")
-        weights = counts * ops.index(weight.type_as(log_p), labels)
+        weights = ops.index(weight.type_as(log_p), labels).where(counts != 0, 0)
 
     if reduction == "none":
         own = ops.index(log_p, np.arange(len(labels)), labels)
