@@ -44,3 +44,12 @@ def test_a_sound_program_is_unchanged_and_the_switch_is_restored():
         with pytest.raises(RuntimeError, match="`log`"):
             (-x).log()
     assert x.grad.tolist() == [0, 3] and (-x).log().isnan().all()
+
+
+def test_a_whole_training_step_runs_under_it():
+    model = tg.nn.Sequential(tg.nn.Linear(2, 2), tg.nn.BatchNorm1d(2), tg.nn.ReLU(inplace=True))
+    optimizer, before = tg.optim.Adam(model.parameters()), model[1].bias.detach().clone()
+    with tg.autograd.detect_anomaly():
+        model(tg.eye(2)).sum().backward()
+        optimizer.step()
+    assert (model[1].bias < before).all()

@@ -203,3 +203,23 @@ def test_a_formulas_letters_are_matched_with_the_users_names():
         (w * x * 5).backward()
     assert "with b = 3  (the value of x)" in str(run.trace())
     assert "with b = 5\n" in str(run.trace())
+
+
+def test_an_update_in_the_block_is_no_part_of_the_graph():
+    w = tg.tensor([1.0, 2.0], requires_grad=True)
+    optimizer = tg.optim.SGD([w], lr=0.1)
+    with explain.record() as run:
+        y = w.sin()
+        y += 1
+        y.sum().backward()
+        optimizer.step()
+    assert [step.at.op for step in run.trace().steps] == ["sum", "add", "sin"]
+
+
+def test_a_recorded_backward_pass_joins_the_forward_graph():
+    x = tg.tensor(2.0, requires_grad=True)
+    with explain.record() as run:
+        (slope,) = tg.autograd.grad(x.sin(), x, create_graph=True)
+        slope.backward()
+    last = run.trace().steps[-1]
+    assert (last.at.op, last.shares[0].to.name) == ("cos", "x")

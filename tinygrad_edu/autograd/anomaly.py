@@ -26,10 +26,12 @@ def _has_nan(value: Value) -> bool:
 
 
 def _check_op(op: Op, args: Sequence[Value], result: Tensor) -> None:
+    if not op.has_gradient:  # an update, for one, whose result keeps its old node
+        return
     name, frame = op.name, users_frame()[0]
     file, line = frame.f_code.co_filename, frame.f_lineno
     place = f'File "{file}", line {line}\n    {linecache.getline(file, line).strip()}'.rstrip()
-    if _has_nan(result) and op.has_gradient:
+    if _has_nan(result):
         if not any(map(_has_nan, args)):
             raise AnomalyError(f"`{name}` made a NaN in the forward pass.\n  {place}")
         if result._node is not None:

@@ -13,6 +13,7 @@ from ..core.memory import tick, written_since
 from ..core.mistakes import users_frame
 from ..core.op import Op
 from ..core.rule import Rule
+from ..core.tracked import Tracked
 from ..core.watching import as_array, watch_rules, watching
 from ..nn import Module
 from ..tensors.tensor import Tensor
@@ -29,7 +30,7 @@ class _Source(NamedTuple):
     """A tensor that no recorded op made."""
 
     vertex: Vertex
-    tensor: Tensor  # kept, so that no other tensor gets its id
+    tensor: Tracked  # kept, so that no other tensor gets its id
     time: int  # of the snapshot. After a later write, it needs a new vertex.
 
 
@@ -106,14 +107,14 @@ class record:
         self._counts[name] += 1
         return f"{name}_{self._counts[name]}"
 
-    def _note_op(self, op: Op, args: Sequence[Value], result: Tensor) -> None:
-        if (node := result._node) is None:
+    def _note_op(self, op: Op, args: Sequence[Value], result: Tracked) -> None:
+        if not op.has_gradient or (node := result._node) is None:  # an update keeps its old node
             return
         if len(self._ops) >= MOST_OPS:
             raise RuntimeError(f"a recording holds at most {MOST_OPS:,} ops. Record a single step")
         inputs = {}
         for position, arg in enumerate(args):
-            if (op.rules.get(position) or isinstance(arg, Tensor)) and as_array(arg) is not None:
+            if (op.rules.get(position) or isinstance(arg, Tracked)) and as_array(arg) is not None:
                 inputs[position] = self._vertex_of(arg)
                 inputs[position].is_used = True
         vertex = self._add(
@@ -126,21 +127,20 @@ class record:
     def _vertex_of(self, value: Value) -> Vertex:
         array: Any = as_array(value)
         here = self._grouping(self._running)
-        if not isinstance(value, Tensor):
+        if not isinstance(value, Tracked):
             name = "constant" if array.ndim else str(Snapshot(array))
             return self._add("input", name, array, here)
         key = _key(value)
         if key in self._ops:
             return self._ops[key]
         if key not in self._sources or written_since(array, self._sources[key].time):
-            kind = "parameter" if value.requires_grad else "input"
-            unnamed = "leaf" if value.requires_grad else "input"
+            kind, unnamed = ("parameter", "leaf") if value._history() else ("input", "input")
             name, modules = self._parameters.get(id(value)) or (self._numbered(unnamed), here)
             self._sources[key] = _Source(self._add(kind, name, array, modules), value, tick())
         return self._sources[key].vertex
 
 
-def _key(tensor: Tensor) -> Any:
+def _key(tensor: Tracked) -> Any:
     node = tensor._history()
     return ("untracked", id(tensor)) if node is None else node.time
 

@@ -10,8 +10,8 @@ import numpy as np
 from ..special import write_erf
 from .program import FOLDS, Array, Shape, Step
 
-RUN = 256  # terms that are added one after another. Rounding error grows with their number.
-ROW = 16 * RUN  # along a row, BLAS keeps at least 16 sums side by side
+RUN = 128  # terms that are added one after another. Rounding error grows with their number.
+ROW = 4096  # along a row, BLAS keeps many sums side by side
 
 
 def operation(steps: Sequence[Step], i: int) -> Callable[..., object]:
