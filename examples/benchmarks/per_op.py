@@ -16,7 +16,7 @@ import sys
 import time
 
 import numpy as np
-from processes import run_script
+from processes import start as start_script
 
 LIBRARIES = ["tinygrad_edu", "torch"]
 SHAPES = [(2, 5), (100, 100), (1000, 1000)]
@@ -76,8 +76,12 @@ def work(library, ops, seconds):
     print(json.dumps([[measure(op, names, seconds) for names in cases] for op in ops]))
 
 
+def output_of(script, *arguments):
+    return start_script(script, *arguments).communicate()[0]
+
+
 def in_own_process(library):
-    return json.loads(run_script("per_op.py", *sys.argv[1:], "--worker", library))
+    return json.loads(output_of("per_op.py", *sys.argv[1:], "--worker", library))
 
 
 def report(ops, runs):
@@ -90,7 +94,7 @@ def report(ops, runs):
     ratios = np.median(theirs[..., 1:] / ours[..., 1:], axis=0).reshape(len(ops), -1)
 
     titles = [f"{math.prod(shape):,} {way}" for shape in SHAPES for way in ("forward", "backward")]
-    print(run_script("machine.py"))
+    print(output_of("machine.py"))
     print(" " * 32 + "".join(f"{title:>19}" for title in titles))
     for op, row_times, row_ratios in zip(ops, times, ratios, strict=True):
         pairs = zip(row_times, row_ratios, strict=True)
