@@ -72,6 +72,7 @@ ARGUMENTS = {
     "binary_cross_entropy": (floats("*", 0.1, 0.9), floats("*", 0.1, 0.9)),
     "lstm_memory": GATES,
     "lstm_output": GATES,
+    "gru_state": (floats("n 6"), floats("n 6"), floats("n 2")),
     # Reductions
     **dict.fromkeys("sum mean amax amin logsumexp".split(), (CUBE, AXES, FLAG)),
     "norm": (floats("N 3 K", 0.3, 2, signed=True), any_of(3.0, 2.0, 1.0, 0.5, -1.0), AXES, FLAG),

@@ -16,10 +16,10 @@ from .. import kernels
 from ..core.arrays import Array, Shape, Value
 from ..core.node import Node
 from ..core.op import Op, op
-from ..core.shares import Sparse, whole
+from ..core.shares import Sparse, plus, whole
 from .arithmetic import add_into
 from .regions import Region
-from .shape import copy, overwrite
+from .shape import copy, filled, overwrite
 
 Key: TypeAlias = tuple[Any, ...]
 
@@ -105,7 +105,7 @@ class Patches(Sparse):
         self.size = sum(values.size for values, _ in patches)
 
     def whole(self) -> Value:
-        return self.added_to(np.zeros(self.shape, self.dtype))
+        return self.added_to(filled(self.shape, 0, self.dtype))
 
     def added_to(self, total: Value) -> Value:
         for values, key in self.patches:
@@ -122,7 +122,7 @@ class Patches(Sparse):
         if isinstance(other, Draft):
             return Draft(self.added_to(other.array))
         if not isinstance(other, Patches):
-            return Draft(self.added_to(other.copy()))
+            return Draft(self.added_to(copy(other, other.dtype, "C")))
         self.patches += other.patches
         self.size += other.size
         return self if self.size < math.prod(self.shape) else Draft(self.whole())
@@ -144,7 +144,7 @@ class Draft(Sparse):
         return self if _is_made_by(assign, node) else self.array
 
     def __add__(self, other: Value) -> Sparse:
-        return other + self if isinstance(other, Patches) else Draft(self.array + whole(other))
+        return other + self if isinstance(other, Patches) else Draft(plus(self.array, whole(other)))
 
     __radd__ = __add__
 

@@ -27,6 +27,12 @@ def overwrite(target: Array, values: Value) -> None:
 write = in_place(1)(overwrite)
 
 
+def filled(shape: Shape, value: float, dtype: NumpyType) -> Array:
+    out = empty(shape, dtype)
+    overwrite(out, value)
+    return out
+
+
 @op
 def copy(x: Array, dtype: NumpyType, order: str) -> Value:
     """x with this dtype: row after row for the order "C", and laid out as it is for "K"."""
@@ -84,7 +90,12 @@ def cat(axis: int, *parts: Value) -> Value:
 
 def stack(axis: int, *parts: Value) -> Value:
     def forward(*arrays: Array) -> Array:
-        return np.asarray(np.moveaxis(np.array(arrays), 0, axis), order="C")
+        shape = arrays[0].shape
+        out = empty((*shape[:axis], len(arrays), *shape[axis:]), arrays[0].dtype)
+        layers = np.moveaxis(out, axis, 0)
+        for i, array in enumerate(arrays):
+            layers[i] = array
+        return out
 
     return _joining("stack", forward, axis, range(len(parts)))(*parts)
 

@@ -6,8 +6,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from ..core.arrays import Array, Shape, Value
 from ..core.dtypes import NumpyType
-from ..kernels import empty
-from .shape import copy, overwrite
+from .shape import copy, filled, overwrite
 
 Pair: TypeAlias = tuple[int, ...]  # for the height, and for the width
 
@@ -45,9 +44,7 @@ class Window(NamedTuple):
 
     def blank(self, batch: Shape, dtype: NumpyType, fill: float = 0) -> Array:
         """Padded images that hold only `fill`."""
-        padded = empty((*batch, *self._padded_size()), dtype)
-        overwrite(padded, fill)
-        return padded
+        return filled((*batch, *self._padded_size()), fill, dtype)
 
     def _padded_size(self) -> Pair:
         sizes = []  # each field is a pair, so this loop runs for the height and then the width

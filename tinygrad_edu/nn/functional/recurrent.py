@@ -33,16 +33,7 @@ def lstm_step(from_input: Tensor, state: State, w_hh: Tensor, b_hh: Tensor | Non
 def gru_step(from_input: Tensor, state: State, w_hh: Tensor, b_hh: Tensor | None) -> State:
     """h' = (1 - z) · n + z · h, for the gates reset, update and new."""
     (h,) = state
-    x_r, x_z, x_n = _thirds(from_input)
-    h_r, h_z, h_n = _thirds(ops.linear(h, w_hh, b_hh))
-    r, z = (x_r + h_r).sigmoid(), (x_z + h_z).sigmoid()
-    n = (x_n + r * h_n).tanh()
-    return (n + z * (h - n),)
-
-
-def _thirds(z: Tensor) -> list[Tensor]:
-    size = z.size(1) // 3
-    return [ops.index(z, ..., slice(i * size, (i + 1) * size)) for i in range(3)]
+    return (ops.gru_state(from_input, ops.linear(h, w_hh, b_hh), h),)
 
 
 class Kind(NamedTuple):
