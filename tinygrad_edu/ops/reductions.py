@@ -8,6 +8,7 @@ from ..core.arrays import Array, Axes, Shape, Value, reduced_shape
 from ..core.op import op
 from ..core.shares import total
 from ..kernels import fused
+from .arithmetic import div, mul
 from .shape import flip
 
 
@@ -122,9 +123,13 @@ def amin(x: Array, axes: Axes, keepdim: bool) -> Value:
 
 
 def _extreme_share(g: Value, x: Value, out: Value, shape: Shape, axes: Axes) -> Value:
-    chosen = (x == _unreduce(out, shape, axes)) | np.isnan(x)  # a NaN always wins
-    ties = total(chosen, axes).astype(x.dtype)
-    return np.where(chosen, _unreduce(g, shape, axes) / ties, 0)
+    return _split_evenly(_unreduce(g, shape, axes), x, _unreduce(out, shape, axes), axes)
+
+
+@fused
+def _split_evenly(g: Value, x: Value, extreme: Value, axes: Axes) -> Value:
+    chosen = (x == extreme) | np.isnan(x)  # a NaN always wins
+    return np.where(chosen, g / chosen.astype(x.dtype).sum(axes, keepdims=True), 0)
 
 
 amax.rule("x", "g, split evenly among the elements of x that equal out", _extreme_share)
@@ -144,9 +149,9 @@ def _sum_of_powers(x: Array, p: float, axes: Axes) -> Value:
 
 def _norm_share(g: Value, x: Value, out: Value, p: float, shape: Shape, axes: Axes) -> Value:
     g, out = _unreduce(g, shape, axes), _unreduce(out, shape, axes)
-    ratio = x / np.where(out == 0, np.inf, out)  # so that the gradient at the origin is 0
+    ratio = div(x, np.where(out == 0, np.inf, out))  # so that the gradient at the origin is 0
     if p == 2:
-        return g * ratio
+        return mul(g, ratio)
     size = np.where(x == 0, 1, abs(ratio)) if p < 2 else abs(ratio)
     return g * np.where(np.isnan(x), 0, np.sign(x)) * size ** (p - 1)
 
@@ -168,7 +173,10 @@ def _log_of_sum(x: Array, axes: Axes) -> Value:
 
 
 def _logsumexp_share(g: Value, x: Value, out: Value, shape: Shape, axes: Axes) -> Value:
-    return _unreduce(g, shape, axes) * np.exp(x - _unreduce(out, shape, axes))
+    return _by_weight(_unreduce(g, shape, axes), x, _unreduce(out, shape, axes))
+
+
+_by_weight = fused(lambda g, x, out: g * np.exp(x - out))
 
 
 logsumexp.rule("x", "g · exp(x - out)", _logsumexp_share)
