@@ -67,16 +67,21 @@ def train(model, training_set, check_set, epochs=20, lr=0.25, batch_size=1, verb
     pixels, labels = training_set
     batches = list(zip(pixels.split(batch_size), one_hot(labels).split(batch_size), strict=True))
     optimizer = tg.optim.SGD(model.parameters(), lr=lr)
+
+    @tg.replay  # only for speed: without this line, it learns the same
+    def update(x, targets):
+        optimizer.zero_grad()  # forget the last gradients
+        loss = error(model(x), targets)  # forward: how wrong is the network?
+        loss.backward()  # backward: how does that depend on each weight?
+        optimizer.step()  # move each weight a little way downhill
+        return loss
+
     updates = 0
     with tqdm(total=epochs * len(batches), unit=" updates", leave=False) as progress:
         for epoch in range(1, epochs + 1):
             total_error = 0
             for x, targets in batches:
-                optimizer.zero_grad()  # forget the last gradients
-                loss = error(model(x), targets)  # forward: how wrong is the network?
-                loss.backward()  # backward: how does that depend on each weight?
-                optimizer.step()  # move each weight a little way downhill
-
+                loss = update(x, targets)
                 total_error += loss.item() * len(x)
                 updates += 1
                 progress.update()

@@ -21,6 +21,7 @@ LAYERS = [
     {"tensors"},
     {"autograd", "hardware"},
     {"nn", "optim", "distributions"},
+    {"replay"},
     {"utils"},
     {"vision"},
     {"serialization"},

@@ -22,6 +22,7 @@ from .core.mistakes import MistakeWarning
 from .hardware import accelerator, backends, cuda, version
 from .kernels.switch import compiler_is_on, set_compiler
 from .kernels.threads import get_num_threads, set_num_threads
+from .replay import replay
 from .runner.names import answer_to_pytorchs_names as _answer_to_pytorchs_names
 from .serialization import load, save
 from .tensors.assembly import *
@@ -55,8 +56,8 @@ __all__ = [
     "distributions", "double", "dtype", "e", "enable_grad", "explain", "float", "float32",
     "float64", "get_default_dtype", "get_num_threads", "inf", "inference_mode", "int", "int16",
     "int32", "int64", "int8", "is_grad_enabled", "load", "long", "nan", "nn", "no_grad", "optim",
-    "pi", "save", "serialization", "set_compiler", "set_default_dtype", "set_grad_enabled",
-    "set_num_threads", "short", "uint16", "uint8", "utils", "version", "vision",
+    "pi", "replay", "save", "serialization", "set_compiler", "set_default_dtype",
+    "set_grad_enabled", "set_num_threads", "short", "uint16", "uint8", "utils", "version", "vision",
 ]  # fmt: skip
 __all__ += [  # and all that came from tensors/
     name

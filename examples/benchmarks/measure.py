@@ -24,7 +24,10 @@ def build(library, name, keywords):
     if library == "jax":
         importlib.import_module("tinygrad_edu").manual_seed(0)
         return getattr(importlib.import_module("jax_workloads"), name)()
+    library, _, wrapper = library.partition(".")  # as in tinygrad_edu.replay and torch.compile
     torch = importlib.import_module(library)
+    if wrapper:
+        return getattr(torch, wrapper)(build(library, name, keywords))
     torch.manual_seed(0)
     if name.startswith("products:"):
         return products(torch, name.removeprefix("products:"))
@@ -61,6 +64,8 @@ if __name__ == "__main__":
     else:
         step = build(library, name, keywords)
         seconds, loss = timed(step)
+        if "." in library:  # these compile over several calls
+            seconds += sum(timed(step)[0] for _ in range(3))
         answer(seconds, loss.item())
         for _ in sys.stdin:
             answer(take_turn(step))

@@ -17,6 +17,7 @@ from products import PRODUCTS
 
 OURS = "tinygrad_edu"
 LIBRARIES = ("torch", OURS, NUMPY_ALONE)
+REPLAYED = f"{OURS}.replay"
 COLUMNS = ("Workload", "PyTorch", "Ours", "Speed-up", "NumPy alone", "Peak MB, ours / PyTorch")
 
 
@@ -46,18 +47,19 @@ def chosen(names, args):
 
 
 def standard(args):
-    heading("One training step", *COLUMNS, "Our first step")
+    heading("One training step", *COLUMNS, "Our first step", "Replayed", "Its peak MB")
     for name in chosen(workloads.STANDARD, args):
-        timings = in_turns(LIBRARIES, name, args.rounds)
-        row(*beside(name, *timings), duration(timings[1].first_step))
+        *timings, replayed = in_turns((*LIBRARIES, REPLAYED), name, args.rounds)
+        cells = f"{replayed.speed_up:.2f}×", f"{replayed.megabytes:.0f}"
+        row(*beside(name, *timings), duration(timings[1].first_step), *cells)
 
 
 def families(args):
-    heading(f"{args.shapes} drawn shapes of each", "Family", "Speed-up", "NumPy alone")
+    heading(f"{args.shapes} drawn shapes of each", "Family", "Speed-up", "NumPy alone", "Replayed")
     medians = {}
     for name in chosen(workloads.STANDARD, args):
         drawn = [shapes.draw(name, args.seed + i) for i in range(args.shapes)]
-        timings = [in_turns(LIBRARIES, name, args.rounds, **shape)[1:] for shape in drawn]
+        timings = [in_turns((*LIBRARIES, REPLAYED), name, args.rounds, **s)[1:] for s in drawn]
         ratios = [[timing.speed_up for timing in path] for path in zip(*timings, strict=True)]
         row(name, *[f"{median(r):.2f}× ({min(r):.2f} to {max(r):.2f})" for r in ratios])
         medians[name] = [median(r) for r in ratios]
@@ -77,10 +79,12 @@ def imports(args):
     row(*[duration(t.seconds) for t in from_start_to_end(libraries, "import", 2 * args.rounds)])
 
 
-def jax(args):
-    heading("Beside JAX with jit", "Workload", "JAX", "Ours")
-    for name in chosen(["online", "mlp", "wide"], args):
-        row(name, *[duration(t.seconds) for t in in_turns(("jax", OURS), name, args.rounds)])
+def compilers(args):
+    libraries = {"Replayed": REPLAYED, "torch.compile": "torch.compile", "JAX with jit": "jax"}
+    heading("A compiled step, and the time to the first", "Workload", *libraries)
+    for name in chosen(["online", "mlp", "wide", "gpt"], args):
+        timings = in_turns([*libraries.values()][: 2 if name == "gpt" else 3], name, args.rounds)
+        row(name, *[f"{duration(t.seconds)}, after {duration(t.first_step)}" for t in timings])
 
 
 def products(args):
@@ -124,26 +128,30 @@ def busy(args):
 def draw(speed_ups, path):
     from matplotlib.figure import Figure  # late, or its memory would count in each child's peak
 
-    figure = Figure((7, 1.2 + 0.45 * len(speed_ups)), layout="constrained")
+    figure = Figure((7, 1.2 + 0.6 * len(speed_ups)), layout="constrained")
     axes = figure.subplots()
-    paths = [("with llvmlite", "#1f77b4", -0.2), ("on NumPy alone", "#aec7e8", 0.2)]
-    for i, (label, colour, offset) in enumerate(paths):
-        places = [place + offset for place in range(len(speed_ups))]
-        ratios = [both[i] for both in speed_ups.values()]
-        bars = axes.barh(places, ratios, 0.4, color=colour, label=label)
-        axes.bar_label(bars, fmt=" %.1f×", fontsize=8)
+    paths = [(2, "replayed", "#ff7f0e"), (0, "with llvmlite", "#1f77b4")]
+    for order, (i, label, colour) in enumerate([*paths, (1, "on NumPy alone", "#aec7e8")]):
+        measured = {at: each[i] for at, each in enumerate(speed_ups.values()) if i < len(each)}
+        places = [at + 0.28 * (order - 1) for at in measured]
+        lengths = [ratio - 1 for ratio in measured.values()]
+        bars = axes.barh(places, lengths, 0.28, left=1, color=colour, label=label)
+        axes.bar_label(bars, [f" {ratio:.1f}× " for ratio in measured.values()], fontsize=8)
+    axes.set_xscale("log")
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.use_sticky_edges = False
     axes.set_yticks(range(len(speed_ups)), list(speed_ups))
     axes.axvline(1, color="black", linestyle="--", linewidth=1, zorder=0)
     axes.invert_yaxis()
     axes.margins(x=0.1, y=0.02)
     axes.set(title="Speed beside PyTorch on a CPU", xlabel="PyTorch's time / ours (1 is level)")
     axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(loc="outside lower center", ncols=2, frameon=False)
+    figure.legend(loc="outside lower center", ncols=3, frameon=False)
     path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path)
 
 
-USUAL = (standard, families, script, imports, jax, products, other, tenfold, busy)
+USUAL = (standard, families, script, imports, compilers, products, other, tenfold, busy)
 PARTS = {part.__name__: part for part in (*USUAL, vision)}
 
 

@@ -6,6 +6,7 @@ its memory was last written before the tick of the node that saved it. Views, `d
 """
 
 import itertools
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -29,6 +30,11 @@ def block_of(array: Array) -> Array:
 
 def note_write(array: Array, is_addition: bool = False) -> None:
     (_last_addition if is_addition else _last_write)[id(block_of(array))] = note_change()
+
+
+def note_writes(blocks: Iterable[int]) -> None:
+    """The same for many blocks at once, given by their ids."""
+    _last_write.update(dict.fromkeys(blocks, note_change()))
 
 
 def note_change() -> int:

@@ -23,12 +23,17 @@ def fit(share: Value, node: Node) -> Value:
             if size != 1 and (axis < added or node.shape[axis - added] == 1):
                 axes.append(axis)
         share = (total(share, tuple(axes)) if axes else share).reshape(node.shape)
-    return share if share.dtype == node.dtype else share.astype(node.dtype)
+    return share if share.dtype == node.dtype else cast(share, node.dtype)
 
 
 @fused
 def total(x: Value, axes: Axes) -> Value:
     return x.sum(axes, keepdims=True)
+
+
+@fused
+def cast(x: Value, dtype: NumpyType) -> Value:
+    return x.astype(dtype)
 
 
 @fused

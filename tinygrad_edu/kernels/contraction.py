@@ -31,6 +31,8 @@ def contract(spec: str, a: Any, b: Any, add_to: Any = None) -> Any:
     """
     if type(a) is not np.ndarray or type(b) is not np.ndarray:
         if not (isinstance(a, np.ndarray | np.generic) and isinstance(b, np.ndarray | np.generic)):
+            if add_to is not None:
+                raise TypeError("add_to needs arrays, and no stand-ins for them")
             return np.einsum(spec, a, b)  # a stand-in for an array says what that means for it
         a, b = np.asarray(a), np.asarray(b)
     shape, work, one_call, is_small = _survey(spec, a.shape, b.shape)

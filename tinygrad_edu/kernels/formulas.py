@@ -36,11 +36,13 @@ def fused(formula: Callable[..., Any]) -> Callable[..., Any]:
         for x in args:
             if type(x) is ndarray and x.size >= large:
                 return in_one_pass(args)
-        return in_one_pass(args) if switch.mode == "always" else formula(*args)
+        if switch.mode == "always" or switch.stand_ins:
+            return in_one_pass(args)
+        return formula(*args)
 
     # The same again for one, two and three arguments, at half the cost on tiny arrays.
     def of_one(a: Any) -> Any:
-        if (type(a) is ndarray and a.size >= large) or switch.mode == "always":
+        if (type(a) is ndarray and a.size >= large) or switch.mode == "always" or switch.stand_ins:
             return in_one_pass((a,))
         return formula(a)
 
@@ -49,6 +51,7 @@ def fused(formula: Callable[..., Any]) -> Callable[..., Any]:
             (type(a) is ndarray and a.size >= large)
             or (type(b) is ndarray and b.size >= large)
             or switch.mode == "always"
+            or switch.stand_ins
         ):
             return in_one_pass((a, b))
         return formula(a, b)
@@ -59,6 +62,7 @@ def fused(formula: Callable[..., Any]) -> Callable[..., Any]:
             or (type(b) is ndarray and b.size >= large)
             or (type(c) is ndarray and c.size >= large)
             or switch.mode == "always"
+            or switch.stand_ins
         ):
             return in_one_pass((a, b, c))
         return formula(a, b, c)

@@ -37,8 +37,10 @@ class _Shelf:
 _shelves: dict[int, _Shelf] = {}
 
 
-def empty(shape: tuple[int, ...], dtype: Any) -> Array:
-    """`np.empty(shape, dtype)`, for numbers and bools."""
+def empty(shape: tuple[int, ...], dtype: Any, like: Any = None) -> Array:
+    """`np.empty(shape, dtype, like=like)`, for numbers and bools."""
+    if not (like is None or isinstance(like, (np.ndarray, np.generic))):  # a stand-in
+        return np.empty(shape, dtype, like=like)
     size = math.prod(shape) * np.dtype(dtype).itemsize
     if not SMALLEST <= size <= LARGEST:
         return np.empty(shape, dtype)

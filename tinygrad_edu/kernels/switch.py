@@ -6,6 +6,7 @@ import os
 
 MODES = ("on", "off", "always")
 mode = "on"
+stand_ins: list[object] = []  # whoever has stand-ins about that must meet even tiny formulas whole
 
 
 def set_compiler(new_mode: str, /) -> None:

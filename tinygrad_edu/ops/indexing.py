@@ -30,7 +30,7 @@ def _has_region(key: Key) -> bool:
 
 def _located(x: Array, key: Key) -> tuple[Array, Array, Key]:
     """x, the part of it that a `Region` at the head of the key picks, and the rest of the key."""
-    x = np.asarray(x)
+    x = x[...]  # an array, even if it was one of NumPy's scalars
     if _has_region(key):
         x = key[0].like_base(x)
         return x, key[0].within(x), key[1:]
@@ -78,13 +78,13 @@ def _assign(values: Value, x: Array, *key: Any) -> Array:
 @op
 def add_at(values: Array, x: Array, *key: Any) -> Value:
     """A copy of x, with x[key] += values. A place that is picked twice gets both."""
-    return _add_at(values, copy(np.asarray(x), x.dtype, "C"), *key)
+    return _add_at(values, copy(x, x.dtype, "C"), *key)
 
 
 @op
 def assign(values: Value, x: Array, *key: Any) -> Value:
     """A copy of x, with x[key] = values."""
-    return _assign(values, copy(np.asarray(x), x.dtype, "C"), *key)
+    return _assign(values, copy(x, x.dtype, "C"), *key)
 
 
 def _in_place(copying: Op, change: Callable[..., Array]) -> Op:

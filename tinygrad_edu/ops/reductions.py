@@ -16,9 +16,9 @@ def count(shape: Shape, axes: Axes) -> int:
     return math.prod([shape[axis] for axis in axes])
 
 
-def _result(reduced: Value, axes: Axes, keepdim: bool) -> Array:
+def _result(reduced: Value, axes: Axes, keepdim: bool) -> Value:
     """The formulas leave each reduced axis at size 1. Drop those, unless they are to be kept."""
-    return np.asarray(reduced if keepdim else reduced.squeeze(axes), order="C")
+    return (reduced if keepdim else reduced.squeeze(axes)).astype(reduced.dtype, "C", copy=False)
 
 
 def _unreduce(x: Value, shape: Shape, axes: Axes) -> Value:

@@ -37,7 +37,7 @@ def filled(shape: Shape, value: float, dtype: NumpyType) -> Array:
 def copy(x: Array, dtype: NumpyType, order: str) -> Value:
     """x with this dtype: row after row for the order "C", and laid out as it is for "K"."""
     is_row_major = order == "C" or layout_of(x) == "C"
-    out = empty(x.shape, dtype) if is_row_major else np.empty_like(x, dtype)
+    out = empty(x.shape, dtype, like=x) if is_row_major else np.empty_like(x, dtype)
     overwrite(out, x)
     return out
 
@@ -76,7 +76,7 @@ expand.rule("x", "g, summed over the copies", lambda g: g)  # the engine undoes 
 
 @op
 def flip(x: Array, axes: Axes) -> Value:
-    return copy(np.asarray(np.flip(x, axes)), x.dtype, layout_of(x))
+    return copy(np.flip(x, axes)[...], x.dtype, layout_of(x))
 
 
 flip.rule("x", "g, flipped", lambda g, axes: flip(g, axes))
@@ -90,8 +90,8 @@ def cat(axis: int, *parts: Value) -> Value:
 
 def stack(axis: int, *parts: Value) -> Value:
     def forward(*arrays: Array) -> Array:
-        shape = arrays[0].shape
-        out = empty((*shape[:axis], len(arrays), *shape[axis:]), arrays[0].dtype)
+        first = arrays[0]
+        out = empty((*first.shape[:axis], len(arrays), *first.shape[axis:]), first.dtype, first)
         layers = np.moveaxis(out, axis, 0)
         for i, array in enumerate(arrays):
             layers[i] = array

@@ -151,12 +151,15 @@ def allclose(
     equal_nan: bool = False,
 ) -> bool:
     """Whether `isclose` holds everywhere."""
-    return bool(isclose(input, other, rtol, atol, equal_nan)._array.all())
+    return bool(_everywhere(isclose(input, other, rtol, atol, equal_nan)))
 
 
 def equal(input: TensorBase, other: TensorBase) -> bool:
     """Whether both have the same shape and the same elements."""
-    return array_of(input).shape == array_of(other).shape and bool(eq(input, other)._array.all())
+    return array_of(input).shape == array_of(other).shape and bool(_everywhere(eq(input, other)))
+
+
+_everywhere = without_gradient(np.all)
 
 
 def nonzero(input: TensorBase, *, as_tuple: bool = False) -> Any:

@@ -44,7 +44,7 @@ def _made(array: Array, options: Options) -> Tensor:
 
 
 def _drawn(shape: Shape, values: Callable[[int], Array], options: Options) -> Tensor:
-    like = Tensor._wrap(np.empty(shape, bool))
+    like = Tensor._wrap(np.zeros(shape, bool))
     return with_options(draw(like, values), options)
 
 

@@ -20,14 +20,14 @@ from ..core.backward import backpropagate
 from ..core.grad_mode import mode, set_grad_enabled
 from ..core.memory import block_of, note_write
 from ..core.node import Node
-from ..core.shares import fit
+from ..core.shares import cast, fit, plus
 from ..core.tracked import Tracked
 from ..ops.recorded import Recorded
 from .base import T, TensorBase
 from .in_place import zero_
 
 Wrap: TypeAlias = Callable[..., T]  # makes a Tensor of an array and a node
-_adding_to_grads = threading.RLock()  # several threads may call backward on one model
+adding_to_grads = threading.RLock()  # several threads may call backward on one model
 
 
 def accumulate(
@@ -44,7 +44,7 @@ def accumulate(
             x.retain_grad()
         targets = {x._tracked_node("backward") for x in tensors}
     found = differentiate(starts, targets, retain_graph, create_graph)
-    with _adding_to_grads:
+    with adding_to_grads:
         for node, g in found.items():
             tensor = node.owner and node.owner()
             if tensor is None or tensor._node is None:  # freed or frozen since the forward pass
@@ -84,7 +84,7 @@ def differentiate(
         for output, given in starts:
             node = output._tracked_node("backward")
             g = _first_gradient(node, given)
-            totals[node] = totals[node] + g if node in totals else g
+            totals[node] = plus(totals[node], g) if node in totals else g
         found = backpropagate(
             totals, targets, create_graph if retain_graph is None else retain_graph
         )
@@ -126,7 +126,7 @@ def copy_for_user(g: Value, wrap: Wrap[T]) -> T:
     if isinstance(g, Recorded):
         g = g.copy()
         return wrap(g._array, g._node)
-    return wrap(ops.copy(np.asarray(g), g.dtype, "C"))
+    return wrap(ops.copy(g, g.dtype, "C"))
 
 
 def copy_for_walk(g: TensorBase) -> Value:
@@ -164,6 +164,6 @@ def on_arrays(hook: Callable[[T], T | None], wrap: Wrap[T]) -> Callable[[Value],
         if not isinstance(result, Tracked) or result.shape != g.shape:
             raise RuntimeError(f"a hook must return None or a tensor of shape {g.shape}")
         new = copy_for_walk(result)
-        return new if new.dtype == g.dtype else new.astype(g.dtype)
+        return new if new.dtype == g.dtype else cast(new, g.dtype)
 
     return call

@@ -162,7 +162,7 @@ def _save_copies(node: Node | None, array: Array) -> None:
     if node is not None and node.edges:
         memory = block_of(array)
         node.edges = [
-            (parent, rule, [v.copy() if _is_in(v, memory) else v for v in saved])
+            (parent, rule, [ops.copy(v, v.dtype, "C") if _is_in(v, memory) else v for v in saved])
             for parent, rule, saved in node.edges
         ]
 

@@ -196,13 +196,15 @@ class _Caller(threading.local):
 
 
 _WORK = build(_work, 1)
-_LAUNCH = ctypes.CFUNCTYPE(None, _word, _word, ctypes.py_object, *[_word] * 4)(build(_launch, 7))
+Launcher = ctypes.CFUNCTYPE(None, _word, _word, ctypes.py_object, *[_word] * 4)
+LAUNCH = build(_launch, 7)
+_LAUNCH = Launcher(LAUNCH)
 _crew, _caller, _thread_limit = _Crew(), _Caller(), limit.reader()
 if hasattr(os, "register_at_fork"):  # a forked child has none of its parent's threads
     os.register_at_fork(after_in_child=lambda: _Crew.__init__(_crew))
 
 
-def run(kernel: int, plan: int, arrays: tuple[Any, ...], tasks: int) -> None:
+def run(kernel: int, plan: int, arrays: tuple[Any, ...], tasks: int, launch: Any = _LAUNCH) -> None:
     """Call the kernel for each task in `range(tasks)`, in any order. `plan` is an address.
 
     This is one native call, so Ctrl-C takes effect after it, when no thread uses the arrays.
@@ -212,4 +214,4 @@ def run(kernel: int, plan: int, arrays: tuple[Any, ...], tasks: int) -> None:
         count = min(count, MOST_THREADS)
         _crew.grow(count)
     scratch, _kept = _caller.scratch  # or a program that is ending would free it meanwhile
-    _LAUNCH(kernel, plan, arrays, tasks, scratch, _crew.board, count)
+    launch(kernel, plan, arrays, tasks, scratch, _crew.board, count)

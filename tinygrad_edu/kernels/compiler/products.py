@@ -7,7 +7,7 @@ few kernels serve every shape.
 import functools
 import math
 import string
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from operator import itemgetter
 from typing import NamedTuple, TypeAlias
 
@@ -42,7 +42,13 @@ class _Plan(NamedTuple):
     is_better_gathered: bool
 
 
-def multiply(spec: str, a: Array, b: Array, out: Array, add: bool) -> Array:
+def _run(plan: _Plan, arrays: tuple[Array, ...]) -> None:
+    pool.run(plan.kernel, plan.address, arrays, plan.tasks)
+
+
+def multiply(
+    spec: str, a: Array, b: Array, out: Array, add: bool, run: Callable[..., None] = _run
+) -> Array:
     """Write the product to `out`, or add it. If there is a sum to write, `out` is row-major."""
     plan = _plan(
         spec, (a.shape, a.strides), (b.shape, b.strides), (out.shape, out.strides), a.itemsize, add
@@ -52,9 +58,9 @@ def multiply(spec: str, a: Array, b: Array, out: Array, add: bool) -> Array:
         return out
     target = out if plan.partial_sums == 1 else empty((plan.partial_sums, out.size), out.dtype)
     arrays = (b, a, target) if plan.swaps else (a, b, target)
-    pool.run(plan.kernel, plan.address, arrays, plan.tasks)
+    run(plan, arrays)
     if target is not out:
-        multiply("pi,->i", target, np.array(1, out.dtype), out.reshape(-1), False)
+        multiply("pi,->i", target, np.array(1, out.dtype), out.reshape(-1), False, run)
     return out
 
 

@@ -13,7 +13,7 @@ from .. import switch
 from ..storage import empty
 from .constants import watch_constants
 from .jobs import is_worth_a_job, make_job
-from .program import Array, Layout, Shape, layout_of
+from .program import Array, Job, Layout, Shape, layout_of
 from .tracing import AXIS_NAMES, SAMPLE_NUMBERS, Trace, is_number
 
 MOST_PLANS = 256  # for each formula
@@ -39,31 +39,35 @@ class Calls:
                 key.append(kind)
             elif (setting := _describe_setting(x)) is not None:
                 key.append(setting)
-            else:  # such as a stand-in, which does its own steps
+            elif hasattr(kind, "__fused__"):  # a stand-in that takes a formula whole
+                return x.__fused__(self, args)
+            else:  # such as a stand-in that does its own steps
                 return self.formula(*args)
         for place in self.axis_places:
             key.append(args[place : place + 1])
-        for look_up, value in self.constants:
-            if look_up() is not value:
-                self._forget()
+        if self.constants:
+            self.check_constants()
         try:
             plan = self.plans[tuple(key)]
         except KeyError:
             if len(self.plans) >= MOST_PLANS:
                 self.plans.clear()
-            plan = self.plans[tuple(key)] = self._plan(args)
+            plan = self.plans[tuple(key)] = self.plan(args)
         except TypeError:  # the axes are an array
             plan = None
         if plan is None or (plan.written and not plan.may_write(args)):
             return self.formula(*args)
-        return plan.run(args)
+        return plan.run(args, plan.job)
 
-    def _forget(self) -> None:
-        self.plans.clear()
-        self.trace.cache_clear()
-        self.constants = []
+    def check_constants(self) -> None:
+        """Forget all plans if an outer variable of the formula has changed."""
+        for look_up, value in self.constants:
+            if look_up() is not value:
+                self.plans.clear()
+                self.trace.cache_clear()
+                self.constants = []
 
-    def _plan(self, args: tuple[Any, ...]) -> "Plan | None":
+    def plan(self, args: tuple[Any, ...], however_small: bool = False) -> "Plan | None":
         """None if the formula should simply be called, which also gives its own errors."""
         kinds = []
         for place, x in enumerate(args):
@@ -73,8 +77,10 @@ class Calls:
                 kinds.append(_describe_array(x))
             elif is_number(x) and place not in self.axis_places:
                 kinds.append((type(x), None))
+            elif (setting := _describe_setting(x)) is not None:
+                kinds.append((setting, x))
             else:
-                kinds.append((_describe_setting(x), x))
+                return None
         if (trace := self.trace(tuple(kinds))) is None:
             return None
         layouts = [layout_of(x) for x in (*args, *trace.constants)]
@@ -82,7 +88,7 @@ class Calls:
             shape = np.broadcast_shapes(*{layouts[place][0] for place in trace.shaping})
         except ValueError:
             return None
-        if not is_worth_a_job(trace.program, math.prod(shape)):
+        if not (however_small or is_worth_a_job(trace.program, math.prod(shape))):
             return None
         if any(_may_repeat(args[place]) for place in trace.written):
             return None
@@ -170,14 +176,14 @@ class Plan:
                 return False
         return True
 
-    def run(self, args: tuple[Any, ...]) -> Any:
+    def run(self, args: tuple[Any, ...], job: Job) -> Any:
         trace = self.trace
         values = [*args, *trace.constants]
         for place, function, operands in trace.arithmetic:
             values[place] = function(*[values[i] for i in operands])
         for shape, dtype, axes in self.fresh:
             values.append(empty(shape, dtype).transpose(axes) if axes else empty(shape, dtype))
-        self.job(self.pick_operands(values))
+        job(self.pick_operands(values))
         if trace.returns is tuple or trace.returns is list:
             return trace.returns([values[place] for place in trace.results])
         return values[trace.results[0]] if trace.results else None

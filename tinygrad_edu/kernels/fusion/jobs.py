@@ -34,7 +34,7 @@ def is_worth_a_job(program: Program, size: int) -> bool:
 
 def make_job(program: Program, shape: Shape, layouts: Sequence[Layout]) -> Job:
     if program.powers:
-        return _by_exponents(program, shape, tuple(layouts))
+        return ByExponents(program, shape, tuple(layouts))
     return _job(program, shape, tuple(layouts))
 
 
@@ -55,18 +55,19 @@ def _job(program: Program, shape: Shape, layouts: tuple[Layout, ...], may_cut: b
     return job
 
 
-def _by_exponents(program: Program, shape: Shape, layouts: tuple[Layout, ...]) -> Job:
+class ByExponents:
     """x ** 3 is two products, and far quicker than a general power. So look before each call."""
-    places = [program.steps[i].operands[1] for i in program.powers]
-    jobs: dict[tuple[Any, ...], Job] = {}
 
-    def run(operands: tuple[Any, ...]) -> None:
-        simple = tuple([operands[i] if operands[i] in SIMPLE_EXPONENTS else None for i in places])
-        if simple not in jobs:
-            jobs[simple] = _job(_with_exponents(program, simple), shape, layouts)
-        jobs[simple](operands)
+    def __init__(self, program: Program, shape: Shape, layouts: tuple[Layout, ...]) -> None:
+        self.places = [program.steps[i].operands[1] for i in program.powers]
+        self.make = functools.cache(lambda e: _job(_with_exponents(program, e), shape, layouts))
 
-    return run
+    def job_for(self, operands: tuple[Any, ...]) -> Job:
+        exponents = [operands[i] for i in self.places]
+        return self.make(tuple([n if n in SIMPLE_EXPONENTS else None for n in exponents]))
+
+    def __call__(self, operands: tuple[Any, ...]) -> None:
+        self.job_for(operands)(operands)
 
 
 @functools.lru_cache(256)

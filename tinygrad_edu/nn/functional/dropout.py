@@ -42,5 +42,5 @@ def dropout2d(
         return input
     if require_float(input, "dropout2d").ndim < 2:
         raise RuntimeError(f"dropout2d needs a shape (batch, channels, ...), not {input.shape}")
-    channels = np.empty(input.shape[:2] + (1,) * (input.ndim - 2), bool)
+    channels = np.zeros(input.shape[:2] + (1,) * (input.ndim - 2), bool)
     return _dropped(input, Tensor._wrap(channels), p, inplace)

@@ -29,10 +29,9 @@ def clip_grad_norm_(
     total = stack([g.norm(p) for g in gradients]).norm(p)
     if error_if_nonfinite and not total.isfinite():
         raise RuntimeError(f"the gradients have a norm of {total.item()}, which cannot be clipped")
-    factor = max_norm / (total + 1e-6)
-    if not factor >= 1:  # true for nan too, which PyTorch also passes on
-        for g in gradients:
-            g.mul_(factor)
+    factor = (max_norm / (total + 1e-6)).clamp(max=1)
+    for g in gradients:
+        g.mul_(factor)
     return total
 
 

@@ -1,0 +1,38 @@
+"""What a recording depends on in a step's arguments, and in the settings of the thread."""
+
+from typing import Any
+
+from ..core import dtypes
+from ..core.grad_mode import mode
+from ..kernels import switch
+from ..tensors.tensor import Tensor
+from .reach import ATOMS
+
+
+class Arguments:
+    """Calls with equal keys differ only in the numbers of their `tensors`. Anything that is not a
+    plain tensor, a number, or a tuple, list or dict of those counts by its identity."""
+
+    __slots__ = ("key", "objects", "tensors")
+
+    def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        self.tensors: list[Tensor] = []
+        self.objects: list[Any] = []
+        parts = [mode.enabled, dtypes._default, switch.mode, *map(self._describe, args)]
+        self.key = (*parts, self._describe(kwargs), "by name") if kwargs else tuple(parts)
+
+    def _describe(self, x: Any) -> Any:
+        kind = type(x)
+        if kind is Tensor and x._history() is None and x._grad is None and not x.__dict__:
+            for position, earlier in enumerate(self.tensors):
+                if earlier._array is x._array:
+                    return "again", position, earlier is x
+            self.tensors.append(x)
+            array = x._array
+            return array.shape, array.strides, array.dtype, array.flags.writeable
+        if isinstance(x, ATOMS):
+            return kind, repr(x)
+        if kind in (list, dict) or (isinstance(x, tuple) and not hasattr(x, "__dict__")):
+            return kind, *map(self._describe, x.items() if kind is dict else x)
+        self.objects.append(x)
+        return id(x)
