@@ -6,7 +6,7 @@ from ..core import dtypes
 from ..core.grad_mode import mode
 from ..kernels import switch
 from ..tensors.tensor import Tensor
-from .reach import ATOMS
+from .log import ATOMS
 
 
 class Arguments:

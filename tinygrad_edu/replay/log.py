@@ -3,6 +3,7 @@
 The log keeps no array of the step alive, so recording takes no more memory than the step does.
 """
 
+import enum
 import functools
 import inspect
 import weakref
@@ -20,6 +21,11 @@ from ..core.tracked import Tracked
 from .reasons import CannotReplay
 
 MOST_CALLS = 50_000
+# Values that hold nothing which could change.
+ATOMS = (
+    *(type(None), bool, int, float, complex, str, bytes, range, type(...)),
+    *(np.generic, np.dtype, enum.Enum),
+)
 
 
 class View(NamedTuple):

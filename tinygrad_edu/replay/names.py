@@ -112,7 +112,7 @@ def _names_by_line(code: CodeType) -> dict[int | None, list[tuple[str, str]]]:
     lines: dict[int | None, list[tuple[str, str]]] = defaultdict(list)
     for instruction in dis.get_instructions(code):
         values = instruction.argval if type(instruction.argval) is tuple else [instruction.argval]
-        if instruction.positions and instruction.opcode not in dis.haslocal:
+        if instruction.positions and "_FAST" not in instruction.opname:  # no local variable
             names = [(instruction.opname, value) for value in values if type(value) is str]
             lines[instruction.positions.lineno] += names
     return dict(lines)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.arrays import Array, quiet
-from ..kernels import empty, storage
+from ..kernels import empty
 from ..kernels.compiler.sequences import ARRAY, STORED_NUMBER, Launch, Launches, Operand
 from .ghosts import Kernel, Seance
 from .log import Call, Log, View, leaves, swapped, view_on
@@ -231,5 +231,5 @@ def _fills(view: View, memory: Memory) -> bool:
 
 
 def _maker(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Callable[[], Array]:
-    is_large = math.prod(shape) * dtype.itemsize >= storage.SMALLEST
+    is_large = math.prod(shape) * dtype.itemsize >= 128 << 10  # below that, malloc recycles too
     return functools.partial(empty if is_large else np.empty, shape, dtype)

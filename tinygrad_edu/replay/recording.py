@@ -11,8 +11,7 @@ from ..optim import Optimizer
 from ..tensors.dims import Size
 from ..tensors.tensor import Tensor
 from .arguments import Arguments
-from .log import Log, View, is_same
-from .reach import ATOMS
+from .log import ATOMS, Log, View, is_same
 from .reasons import CannotReplay
 from .watcher import Watcher
 

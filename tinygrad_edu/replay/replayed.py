@@ -15,11 +15,12 @@ from ..tensors.gradients import adding_to_grads
 from .arguments import Arguments
 from .listing import describe
 from .names import Names
-from .reach import Change, Reach
+from .reach import Reach
 from .reasons import CannotReplay
 from .recording import Recording, grad_of
 from .replayer import Replayer
 from .watcher import is_watching
+from .watchlist import Watch
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -29,6 +30,7 @@ MOST_MISSES = 20  # calls in a row that found a case out of date, before it is d
 # A watched call is slow, so it must be earned, by replays or by many more eager calls.
 MOST_CREDIT, FOR_A_REPLAY, FOR_AN_EAGER_CALL = 24.0, 0.02, 0.001
 CHECKS_PER_CALL = 50  # as many objects can be checked in the time of one eager op
+NOT_REPLAYED: Any = object()
 SHORT_LIFE = 100  # replays. If an optimiser's settings change sooner, they will keep changing.
 
 
@@ -37,13 +39,24 @@ class Case:
     differ by which tensors have a gradient at the start."""
 
     def __init__(self, arguments: Arguments, reach: Reach, tuned: list[Optimizer]) -> None:
-        self.tuned, self.misses = tuned, 0
+        self.tuned, self.misses, self.touches_grads = tuned, 0, False
         self.key, self.objects, self.reach = arguments.key, arguments.objects, reach
         self.drafts: dict[tuple[type, ...], Recording] = {}
         self.replayers: dict[tuple[type, ...], Replayer] = {}
 
     def start(self) -> tuple[type, ...]:
         return tuple(map(type, map(grad_of, self.reach.tensors)))
+
+    def add(self, start: tuple[type, ...], replayer: Replayer) -> None:
+        if not self.replayers:
+            self.reach.watched.speed_up()
+        self.touches_grads |= replayer.touches_grads
+        self.replayers[start] = replayer
+
+    def replay(self, arguments: Arguments) -> Any:
+        replayer = self.replayers.get(self.start())
+        is_ready = replayer and replayer.count < replayer.next_audit
+        return replayer.run(arguments) if replayer and is_ready else NOT_REPLAYED
 
 
 class replay(Generic[P, R]):
@@ -67,7 +80,7 @@ class replay(Generic[P, R]):
         self._credit = MOST_CREDIT
         self._reason: CannotReplay | None = None
         self._has_warned = False
-        self._is_recording = threading.Lock()
+        self._is_watched = threading.Lock()
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         """So that it can decorate a method."""
@@ -83,44 +96,48 @@ class replay(Generic[P, R]):
             return self.__wrapped__(*args, **kwargs)
         arguments = Arguments(args, kwargs)
         case = self._case_of(arguments)
-        replayer = case and case.replayers.get(start := case.start())
-        if case and replayer and replayer.count < replayer.next_audit:
-            try:
-                if replayer.touches_grads:
-                    with adding_to_grads:
-                        if case.start() != start:
-                            raise CannotReplay("another thread keeps changing its gradients")
-                        result = replayer.run(arguments)
-                else:
-                    result = replayer.run(arguments)
+        try:
+            if case and case.touches_grads:
+                with adding_to_grads:
+                    result = case.replay(arguments)
+            else:
+                result = case.replay(arguments) if case else NOT_REPLAYED
+        except CannotReplay as refusal:  # the eager run has the right result, or error
+            self._reason = CannotReplay(str(refusal))
+            self._spend_credit()
+            if self._credit < 1:
+                self._drop(case)
+        else:
+            if result is not NOT_REPLAYED:
                 self.replays += 1
                 self._credit += FOR_A_REPLAY
                 return result
-            except CannotReplay as refusal:  # the eager run has the right result, or error
-                self._reason = CannotReplay(str(refusal))
-            self._credit = min(self._credit, MOST_CREDIT) - 1
-            if self._credit < 1:
-                self._drop(case)
-        elif not compiler_is_on():
-            self._refuse(CannotReplay("the compiler is off, or llvmlite is not installed"))
-        elif (replayer or self._credit >= 1) and self._is_recording.acquire(blocking=False):
-            try:
-                self._credit = min(self._credit, MOST_CREDIT) - 1
-                with ctrl_c_waits():
+            if self._may_watch(case):
+                with self._is_watched, ctrl_c_waits():
                     result = self._watch(case, arguments, args, kwargs)
                     return result
-            finally:
-                self._is_recording.release()
-        elif self._credit < 1:
-            self._refuse(self._reason or CannotReplay("its arguments differ at nearly every call"))
         self._credit += FOR_AN_EAGER_CALL
         return self.__wrapped__(*args, **kwargs)
+
+    def _spend_credit(self) -> None:
+        self._credit = min(self._credit, MOST_CREDIT) - 1
+
+    def _may_watch(self, case: Case | None) -> bool:
+        is_audit = case and case.start() in case.replayers
+        if not compiler_is_on():
+            self._refuse(CannotReplay("the compiler is off, or llvmlite is not installed"))
+        elif self._credit < 1 and not is_audit:
+            self._refuse(self._reason or CannotReplay("its arguments differ at nearly every call"))
+        elif not self._is_watched.locked():  # by another thread
+            self._spend_credit()
+            return True
+        return False
 
     def _case_of(self, arguments: Arguments) -> Case | None:
         cases, stale = self._cases, None
         for case in cases:
             if case.key == arguments.key:
-                if not (changes := case.reach.changes()):
+                if not (changes := case.reach.watched.changes()):
                     if case is not cases[0]:
                         self._cases = [case, *[other for other in cases if other is not case]]
                     case.misses = 0
@@ -133,7 +150,7 @@ class replay(Generic[P, R]):
             self._note_changes(*stale)
         return None
 
-    def _note_changes(self, case: Case, changes: list[Change]) -> None:
+    def _note_changes(self, case: Case, changes: list[Watch]) -> None:
         text, line = changes[0].path
         self._reason = CannotReplay(f"`{text or 'an argument'}` keeps changing between calls", line)
         if sum(replayer.count for replayer in case.replayers.values()) < SHORT_LIFE:
@@ -158,7 +175,7 @@ class replay(Generic[P, R]):
                 raise CannotReplay("it changes an argument, other than in its numbers, or a mode")
             if case is None or not case.reach.names.covers(watcher.names):
                 self._add_case(case, arguments, watcher.names)
-            elif changes := case.reach.changes():
+            elif changes := case.reach.watched.changes():
                 text, line = changes[0].path
                 self._drop(case)
                 raise CannotReplay(f"it changes `{text or 'an argument'}`", line)
@@ -168,9 +185,11 @@ class replay(Generic[P, R]):
                 case.replayers[start] = replayer
             elif draft := case.drafts.pop(start, None):
                 recording.check_against(draft)
-                if len(case.reach.values) > CHECKS_PER_CALL * (10 + len(recording.log.calls)):
+                if sum(map(len, case.reach.watched.values)) > CHECKS_PER_CALL * (
+                    10 + len(recording.log.calls)
+                ):
                     raise CannotReplay("it can reach so much that checking it would take longer")
-                case.replayers[start] = Replayer(recording, arguments)
+                case.add(start, Replayer(recording, arguments))
             else:
                 case.drafts = {start: recording, **dict(list(case.drafts.items())[:3])}
         except CannotReplay as refusal:
@@ -185,13 +204,13 @@ class replay(Generic[P, R]):
             self._drop(old)
         for case in self._cases:  # the step may have put things as they were, as train() does
             is_alike = case.key == arguments.key and case.reach.names.covers(names)
-            if is_alike and not case.reach.changes():
+            if is_alike and not case.reach.watched.changes():
                 return
         loose = [group for optimizer in self._tuned for group in optimizer.param_groups]
         reach = Reach(names, [self.__wrapped__, *arguments.objects], loose)
         self._cases = [Case(arguments, reach, list(self._tuned)), *self._cases[: MOST_CASES - 1]]
 
-    def _drop(self, case: Case) -> None:
+    def _drop(self, case: Case | None) -> None:
         self._cases = [other for other in self._cases if other is not case]
 
     def _refuse(self, reason: CannotReplay) -> None:

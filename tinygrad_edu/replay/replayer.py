@@ -13,8 +13,7 @@ from ..core.node import Node
 from ..kernels.compiler.interrupts import ctrl_c_waits
 from ..tensors.tensor import Tensor
 from .arguments import Arguments
-from .log import View, leaves
-from .reach import ATOMS
+from .log import ATOMS, View, leaves
 from .reasons import CannotReplay
 from .recording import Given, Made, Recording, rebuilt
 
