@@ -9,6 +9,7 @@ import inspect
 import json
 import math
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -19,6 +20,11 @@ ROOT = Path(__file__).resolve().parents[1]
 PYODIDE = "pyodide@314.0.7"
 PYODIDE_NUMPY = "--platform=pyemscripten_2026_0_wasm32", "--python-version=3.14", "numpy==2.6.0"
 FOR_KERNELS = "llvmlite", "pytest", "hypothesis"
+# QEMU is slow, so it gets only the tests of compiled code, with one seed for each random test.
+LATER_SEEDS = [f"float{bits}-{seed}]" for bits in (32, 64) for seed in range(1, 6)]
+LATER_SEEDS += [f"formulas[always-{first}]" for first in (40, 80, 120)]
+MANY_PRODUCTS = ["several_threads", "forked", "never_lost"]
+FOR_QEMU = " and not ".join(["(always or compiled or idle)", *LATER_SEEDS, *MANY_PRODUCTS])
 
 
 def python():
@@ -183,19 +189,39 @@ def compare_losses(command, **options):
         assert all(math.isclose(a, b, rel_tol=1e-4) for a, b in pairs)
 
 
-def emulated(command, **variables):
+def emulated(command, chosen="", **variables):
     """With the compiler on, test the kernels and train, in a Python that runs in an emulator."""
-    options = dict(env=os.environ | variables)
+    env = os.environ | variables
 
-    def python_says(*arguments, **more):  # through pipes, since Wine needs them
-        pipes = dict(input="", stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
-        result = subprocess.run([*command, *arguments], text=True, **pipes, **options, **more)
-        print(result.stdout)
-        result.check_returncode()
+    def python_says(*arguments, **options):  # through pipes, since Wine needs them
+        pipes = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        with subprocess.Popen([*command, *arguments], env=env, **pipes, **options) as process:
+            process.stdin.close()
+            while output := process.stdout.read1():
+                os.write(1, output)
+        assert process.returncode == 0, f"exit code {process.returncode}"
 
-    python_says("-c", "import tinygrad_edu; assert tinygrad_edu.compiler_is_on()")
-    python_says("-m", "pytest", "-p", "no:cacheprovider", "tests/kernels", cwd=ROOT)
-    compare_losses([*command, "-"], stderr=subprocess.DEVNULL, **options)
+    python_says("-c", program(describe_compiler))
+    python_says("-m", "pytest", "-p", "no:cacheprovider", "tests/kernels", "-k", chosen, cwd=ROOT)
+    compare_losses([*command, "-"], stderr=subprocess.DEVNULL, env=env)
+
+
+def describe_compiler():
+    import tinygrad_edu as tg
+    from tinygrad_edu.kernels.compiler import cpu
+
+    assert tg.compiler_is_on()
+    print(f"Compiling for {cpu.TRIPLE}, {cpu.NAME}, with vectors of {cpu.VECTOR_BYTES} bytes")
+
+
+def under_qemu(qemu, executable):
+    """A script that runs this Python in QEMU. It is also that Python's `sys.executable`, so that
+    the processes which tests start are emulated too."""
+    script = executable.with_name("emulated-python")
+    command = shlex.join(map(str, [*qemu, "-0", script, executable]))
+    script.write_text(f'#!/bin/sh\nexec {command} "$@"\n', encoding="utf-8")
+    script.chmod(0o755)
+    return [script]
 
 
 def foreign_python(platform, version, *wheel_platforms):
@@ -213,6 +239,8 @@ def foreign_python(platform, version, *wheel_platforms):
 def windows():
     home, packages = foreign_python("win-64", "3.11", "win_amd64")  # later ones need a newer Wine
     wine = dict(WINEPREFIX=str(home.with_name("wine")), WINEDEBUG="-all")
+    # Wine must set itself up with its own C runtime, and needs neither Mono nor Gecko.
+    run("wine", "wineboot", env=os.environ | wine | dict(WINEDLLOVERRIDES="mscoree,mshtml="))
     wine |= dict(WINEDLLOVERRIDES="ucrtbase=n")  # NumPy needs the C runtime that Python brings
     emulated(["wine", home / "python.exe"], PYTHONPATH=f"Z:{packages}", **wine)
 
@@ -222,12 +250,14 @@ def arm():
     home, packages = foreign_python("linux-aarch64", "3.12", *wheel_platforms)
     qemu = "qemu-aarch64", "-cpu", "neoverse-n1", "-L", "/usr/aarch64-linux-gnu"
     libraries = dict(PYTHONPATH=str(packages), LD_LIBRARY_PATH=str(home / "lib"))
-    emulated([*qemu, home / "bin" / "python3.12"], **libraries)
+    emulated(under_qemu(qemu, home / "bin" / "python3.12"), FOR_QEMU, **libraries)
 
 
 def avx2():
     install(build_wheel(), *FOR_KERNELS)
-    emulated(["qemu-x86_64", "-cpu", "Haswell", python()])
+    # QEMU warns on stderr of each feature that it lacks, so those are left out.
+    haswell = "Haswell-noTSX,-pcid,-x2apic,-tsc-deadline,-invpcid"
+    emulated(under_qemu(["qemu-x86_64", "-cpu", haswell], python()), FOR_QEMU)
 
 
 def locale():

@@ -97,6 +97,7 @@ def test_data_uses_the_folders_two_sets(mnist):
     assert [pixels.shape for pixels, _ in mnist.load_digits("digits")] == [(5100, 784)] * 2
 
 
+@pytest.mark.filterwarnings("ignore:`update` runs eagerly")  # it counts its calls
 def test_ctrl_c_keeps_the_results_so_far(mnist, few_checks, monkeypatch):
     error, calls = mnist.error, iter(range(1000))
 

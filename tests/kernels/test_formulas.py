@@ -25,7 +25,9 @@ def _even_when_small(monkeypatch):
 def jobs_run(monkeypatch):
     """Grows by one whenever a formula runs as a job, and not simply as itself."""
     plans, run = [], calls.Plan.run
-    monkeypatch.setattr(calls.Plan, "run", lambda plan, args: plans.append(plan) or run(plan, args))
+    monkeypatch.setattr(
+        calls.Plan, "run", lambda plan, *args: plans.append(plan) or run(plan, *args)
+    )
     return plans
 
 

@@ -63,10 +63,9 @@ class replay(Generic[P, R]):
     """The same function of tensors, which after three calls runs as a recording of its ops, without
     Python's cost. If that could give another result, it runs as it is written, and says why once.
 
-    >>> w = tg.ones(2)
-    >>> step = tg.replay(lambda x: (w * x).sum())
+    >>> step = tg.replay(lambda x: (x * x).sum())
     >>> [step(tg.full((2,), float(n))).item() for n in range(5)]
-    [0.0, 2.0, 4.0, 6.0, 8.0]
+    [0.0, 2.0, 8.0, 18.0, 32.0]
     """
 
     def __init__(self, step: Callable[P, R]) -> None:
