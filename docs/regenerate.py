@@ -29,7 +29,7 @@ from tinygrad_edu.explain.trace import Trace
 
 DOCS = Path(__file__).resolve().parent
 NOTEBOOK = DOCS.parent / "examples" / "tutorial.ipynb"
-RUN = ["../README.md", "tutorial.md", "explain.md", "tour.md"]
+RUN = ["../README.md", "tutorial.md", "explain.md", "tour.md", "replay.md"]
 BLOCK = re.compile(
     r"^```python\n(?P<code>.*?)^```\n"
     r"(?:\n```text(?P<varies> varies)?\n(?P<text>.*?)^```\n)?"

@@ -61,6 +61,8 @@ def offline_in_an_empty_folder(tmp_path, monkeypatch):
 
 @every_page
 def test_the_code_runs_and_gives_the_outputs_shown(page, offline_in_an_empty_folder):
+    if page.name == "replay.md" and not tg.compiler_is_on():
+        pytest.skip("replay needs the compiler")
     text, blocks = read(page), 0
     for block, printed, picture in regenerate.run_blocks(text):
         blocks += 1
