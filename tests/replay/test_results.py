@@ -222,6 +222,58 @@ def test_ctrl_c_leaves_a_whole_step(monkeypatch):
     assert step.replays == 1 and first.tolist() == second.tolist() == [5, 5]
 
 
+def test_a_second_ctrl_c_stops_a_call_that_is_being_watched():
+    presses = []
+
+    def step():
+        for _ in range(5):
+            presses.append(signal.raise_signal(signal.SIGINT))
+
+    with pytest.raises(KeyboardInterrupt):
+        tg.replay(step)()
+    assert len(presses) == 1
+
+
+def test_a_step_that_uses_up_the_gradients_that_it_finds():
+    def program(wrap):
+        w = tg.ones(3, requires_grad=True)
+        optimizer = tg.optim.SGD([w], lr=0.1)
+        update = wrap(lambda: (optimizer.step(), optimizer.zero_grad()))
+        for _ in range(6):
+            (w * w * tg.randn(3)).sum().backward()
+            yield update(), w, w.grad
+
+    assert both(program)[0].replays == 3
+
+
+def through_a_gradient(w, x):
+    labels = tg.tensor([0, 2])
+    (g,) = tg.autograd.grad(nn.functional.cross_entropy(w * x, labels), w, create_graph=True)
+    return (g * g).sum()
+
+
+@pytest.mark.parametrize(
+    "loss",
+    [
+        lambda w, x: (w * x).sum().flip(0),
+        lambda w, x: tg.distributions.Normal(w, x).rsample().sum(),
+        lambda w, x: tg.distributions.Categorical(w * x).log_prob(tg.tensor([0, 2])).sum(),
+        through_a_gradient,
+    ],
+)
+def test_less_usual_losses(loss):
+    def program(wrap):
+        w = tg.ones(3, requires_grad=True)
+        step = wrap(lambda x: ((y := loss(w, x)).detach(), tg.autograd.grad(y, w)))
+        for i in range(7):
+            try:
+                yield step(tg.rand(2, 3) - 0.7 * (i == 6))
+            except ValueError as error:
+                yield str(error)
+
+    assert both(program)[0].replays >= 3
+
+
 def test_the_audit_finds_what_the_checks_cannot(monkeypatch):
     monkeypatch.setattr(replayer, "FIRST_AUDIT", 2)
     step, x = tg.replay(lambda x: x.sigmoid()), tg.ones(2)

@@ -7,6 +7,7 @@ from ..tensors.factories import as_tensor
 from ..tensors.operands import floating
 from ..tensors.tensor import Tensor
 from ..tensors.typed import finfo
+from .validation import require
 
 
 class Categorical:
@@ -32,8 +33,10 @@ class Categorical:
         else:
             raise ValueError("Categorical needs either probs or logits")
         self._validates = validate_args is not False
-        if not self.probs.ndim or (self._validates and not (self.probs >= 0).all()):
-            raise ValueError("Categorical needs a vector of probabilities, none negative or NaN")
+        if not self.probs.ndim:
+            raise ValueError("Categorical needs a vector of probabilities")
+        if self._validates:
+            require(self.probs >= 0, "Categorical needs probabilities that are not negative or NaN")
         self.batch_shape = self.probs.shape[:-1]
 
     @property
@@ -51,8 +54,9 @@ class Categorical:
         """The logarithm of each given class's probability."""
         classes = as_tensor(value).long()
         count = self.probs.size(-1)
-        if self._validates and ((classes != value) | (classes < 0) | (classes >= count)).any():
-            raise ValueError(f"log_prob needs whole numbers from 0 to {count - 1}")
+        if self._validates:
+            is_class = (classes == value) & (classes >= 0) & (classes < count)
+            require(is_class, f"log_prob needs whole numbers from 0 to {count - 1}")
         classes = classes + classes.new_zeros(self.batch_shape)  # broadcast
         logits = self.logits.expand(*classes.shape, -1)
         return logits.gather(-1, classes.unsqueeze(-1)).squeeze(-1)

@@ -7,6 +7,7 @@ from ..core.grad_mode import no_grad
 from ..tensors.factories import randn, tensor
 from ..tensors.operands import promote
 from ..tensors.tensor import Tensor
+from .validation import require
 
 
 class Normal:
@@ -19,8 +20,8 @@ class Normal:
         self.batch_shape = (loc.detach() + scale.detach()).shape
         self.loc = self.mean = loc.expand(self.batch_shape)
         self.scale = self.stddev = scale.expand(self.batch_shape)
-        if validate_args is not False and (loc.isnan().any() or not (scale > 0).all()):
-            raise ValueError("Normal needs a scale above 0, and no NaN")
+        if validate_args is not False:
+            require(~loc.isnan() & (scale > 0), "Normal needs a scale above 0, and no NaN")
 
     @property
     def variance(self) -> Tensor:

@@ -40,7 +40,7 @@ def nll_loss(log_p: Array, labels: Array, weights: Array, is_mean: bool) -> Valu
 
 def _nll_share(g: Value, labels: Value, weights: Value, is_mean: bool, shape: Value) -> Patches:
     n = weights.sum() if is_mean else 1
-    return Patches(shape, (weights * (-g / (n or 1)), _true_class(labels)))
+    return Patches(shape, (weights * (-g / (n + (n == 0))), _true_class(labels)))
 
 
 nll_loss.rule(

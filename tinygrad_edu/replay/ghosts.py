@@ -79,6 +79,7 @@ def _view(name: str) -> Callable[..., Ghost]:
 
 class Ghost(NDArrayOperatorsMixin):
     def __init__(self, seance: Seance, body: Array) -> None:
+        _require(type(body) is np.ndarray)  # a scalar would be a copy of no real number
         self.seance, self.body = seance, body  # an array on memory that is never filled
         self.shape, self.strides, self.ndim, self.size = (
             body.shape,

@@ -3,6 +3,7 @@
 The log keeps no array of the step alive, so recording takes no more memory than the step does.
 """
 
+import ctypes
 import enum
 import functools
 import inspect
@@ -18,6 +19,7 @@ from ..core.dtypes import NumpyType
 from ..core.memory import block_of
 from ..core.shares import Sparse
 from ..core.tracked import Tracked
+from .names import is_users
 from .reasons import CannotReplay
 
 MOST_CALLS = 50_000
@@ -26,6 +28,11 @@ ATOMS = (
     *(type(None), bool, int, float, complex, str, bytes, range, type(...)),
     *(np.generic, np.dtype, enum.Enum),
 )
+
+
+def is_atomic(x: Any) -> bool:
+    """A user's own kind of number or enum is not, since it may have attributes and methods."""
+    return type(x) in ATOMS or (isinstance(x, ATOMS) and not is_users(type(x).__module__))
 
 
 class View(NamedTuple):
@@ -95,6 +102,7 @@ class Log:
         self.calls: list[Call] = []
         self.addresses: list[int] = []  # of each block's offset 0, in this call of the step
         self.constants: list[weakref.ref[Array]] = []
+        self._held: dict[int, bytes] = {}  # what each constant holds, unless NumPy has changed it
         # By id: each array that has been seen, and each owner of memory with its blocks.
         self._views: dict[int, tuple[Callable[[], Any], View]] = {}
         self._owners: dict[int, tuple[weakref.ref[Array], list[int]]] = {}
@@ -110,12 +118,16 @@ class Log:
         self._owners[id(owner)] = weakref.ref(owner), [*self._blocks_in(owner), number]
         if origin == "constant":
             self.constants.append(weakref.ref(owner))
+            self._held[number] = contents
         return whole
 
     def add_call(self, call: Call) -> None:
         if len(self.calls) >= MOST_CALLS:
             raise CannotReplay(f"it takes more than {MOST_CALLS:,} ops and rules")
         self.calls.append(call)
+        for number in self._held.keys() & call.written:
+            start = self.addresses[number] + self.blocks[number].start
+            self._held[number] = ctypes.string_at(start, len(self._held[number]))
 
     def known(self, x: Any) -> View | None:
         find, view = self._views.get(id(x), (None, None))
@@ -126,9 +138,16 @@ class Log:
 
         def view_of(x: Any) -> Any:
             x = x._array if isinstance(x, Tracked) else x
-            if (view := self.known(x)) or isinstance(x, np.generic):
-                return view or x
-            return self._within(x, self._blocks_in(block_of(x))) or self.add_block(x, "constant")
+            if isinstance(x, np.generic):
+                return self.known(x) or x
+            view = self.known(x) or self._within(x, self._blocks_in(block_of(x)))
+            if view and view.block in self._held:
+                start = (
+                    byte_bounds(x)[0] - self.addresses[view.block] - self.blocks[view.block].start
+                )
+                if not self._held[view.block].startswith(bytes_of(x).tobytes(), start):
+                    raise CannotReplay("it changes an array through NumPy, after using it")
+            return view or self.add_block(x, "constant")
 
         return swapped(tree, (np.ndarray, np.generic, Tracked), view_of)
 

@@ -3,6 +3,7 @@
 import dis
 import functools
 import inspect
+import itertools
 import sys
 from collections import defaultdict
 from types import CodeType, FrameType
@@ -16,7 +17,7 @@ _REFLECTION = {"getattr", "setattr", "hasattr", "vars", "__dict__", "attrgetter"
 # What is in these gives the same for the same arguments, and does nothing else.
 PURE_MODULES = {
     *("builtins", "math", "operator", "itertools", "functools", "contextlib", "collections"),
-    *("typing", "abc", "numpy"),
+    *("typing", "abc", "enum", "numpy"),
 }
 
 
@@ -51,13 +52,17 @@ class Names:
         self.globals: dict[tuple[int, str], dict[str, Any]] = {}  # the namespace of each
         self.imports: set[str] = set()
         self.our_code: set[CodeType] = set()
+        self.our_globals: dict[tuple[int, str], dict[str, Any]] = {}  # such as `relu` in `F`
 
     @property
     def may_be_any(self) -> bool:
         return not _REFLECTION.isdisjoint(self.users)
 
-    def note_our_code(self, code: CodeType) -> None:
+    def note_our_code(self, code: CodeType, scope: dict[str, Any]) -> None:
         if code not in self.our_code:
+            for module in filter(_is_public, map(scope.get, code.co_names)):
+                for name in vars(module).keys() & code.co_names:
+                    self.our_globals[id(module), name] = vars(module)
             self.our_code.add(code)
             self.ours.update(code.co_names, [code.co_name])
             self.ours.update(x for x in code.co_consts if type(x) is str)
@@ -86,8 +91,10 @@ class Names:
         for action, name in found:
             if name not in self.users:
                 self.users[name] = users_line(frame)
-            if action == "IMPORT_NAME":
-                self.imports.add(name)
+            if action == "IMPORT_NAME":  # which may be relative to any package around this code
+                parts = (scope.get("__package__") or "").split(".")
+                packages = itertools.accumulate(parts, "{}.{}".format)
+                self.imports |= {name, *[f"{each}.{name}".strip(".") for each in packages]}
             elif action.endswith(("_GLOBAL", "_NAME")):
                 self.globals[id(scope), name] = scope
 
@@ -103,7 +110,13 @@ class Names:
         self.globals |= other.globals
         self.ours |= other.ours
         self.our_code |= other.our_code
+        self.our_globals |= other.our_globals
         self.imports |= other.imports
+
+
+def _is_public(x: Any) -> bool:
+    """Whether it is a module of ours in which a program might put a function of its own."""
+    return inspect.ismodule(x) and x.__name__ in (f"{PACKAGE}.nn.functional", f"{PACKAGE}.nn.init")
 
 
 @functools.lru_cache(256)
@@ -112,6 +125,8 @@ def _names_by_line(code: CodeType) -> dict[int | None, list[tuple[str, str]]]:
     lines: dict[int | None, list[tuple[str, str]]] = defaultdict(list)
     for instruction in dis.get_instructions(code):
         values = instruction.argval if type(instruction.argval) is tuple else [instruction.argval]
+        if instruction.opname == "MATCH_CLASS":  # `case Point(a, b)` reads attributes unnamed
+            values = ["getattr"]
         if instruction.positions and "_FAST" not in instruction.opname:  # no local variable
             names = [(instruction.opname, value) for value in values if type(value) is str]
             lines[instruction.positions.lineno] += names

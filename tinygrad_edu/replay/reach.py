@@ -21,9 +21,10 @@ import numpy as np
 from ..core.mistakes import PACKAGE
 from ..core.op import Op
 from ..nn import Module
+from ..optim import Optimizer
 from ..tensors.stream import Stream
 from ..tensors.tensor import Tensor
-from .log import ATOMS
+from .log import ATOMS, is_atomic
 from .names import PURE_MODULES, Names, is_foreign, is_ours, is_users
 from .reasons import CannotReplay
 from .watchlist import Path, Watchlist
@@ -46,30 +47,40 @@ _PARTS: dict[type, tuple[str, ...]] = {
     classmethod: ("__func__",),
     slice: ("start", "stop", "step"),
 }
+# What a class holds for a slot, or for a field of a named tuple.
+_FIELDS = types.MemberDescriptorType, types.GetSetDescriptorType, type(vars(Path)["text"])
 _MACHINERY = f"{PACKAGE}.kernels.", f"{PACKAGE}.replay."  # what they hold changes no result
+_READ_SETTINGS_AFRESH = {
+    inspect.unwrap(f).__code__ for f in (Optimizer.step, Optimizer.zero_grad, Optimizer._parameters)
+}
 _START = Path("", None)
 
 
 class Reach:
     def __init__(self, names: Names, roots: Iterable[Any], loose: Collection[Any]) -> None:
-        """Of the `loose` dicts, which hold an optimiser's settings, only named keys matter."""
-        self.names, self.loose = names, {id(group) for group in loose}
+        """Of the `loose` dicts, which hold an optimiser's settings, only the parameters matter, as
+        long as nothing but that optimiser's step can read the rest."""
+        readers = {code for code in names.our_code if "param_groups" in code.co_names}
+        is_private = "param_groups" not in names.users and readers <= _READ_SETTINGS_AFRESH
+        self.names, self.loose = names, {id(group) for group in loose if is_private}
         self.tensors: list[Tensor] = []
         self.watched = Watchlist()
-        self._waiting = collections.deque((root, _START) for root in roots)
-        for (_, name), space in names.globals.items():
-            if name in space:
-                self._watch_entry(space, name, _START)
-            elif name in _IMPURE:
+        self._waiting = collections.deque((root, _START) for root in [*roots, Tensor])
+        for (_, name), space in (names.globals | names.our_globals).items():
+            self._watch_entry(space, name, _START)
+            if name in _IMPURE and name not in space:
                 self._follow([getattr(builtins, name)], self._path(_START, name))
         for name in names.imports & sys.modules.keys():
             self._follow([sys.modules[name]], self._path(_START, name))
         self._seen: dict[int, Any] = {}
         while self._waiting:
             x, path = self._waiting.popleft()
-            if not isinstance(x, ATOMS) and id(x) not in self._seen:
+            if not is_atomic(x) and id(x) not in self._seen:
                 self._seen[id(x)] = x
                 self._visit(x, path)
+            elif id(x) in self.loose:  # there is a second way to it
+                self.loose.remove(id(x))
+                self._watch_items(x, path)
             if len(self._waiting) + len(self._seen) > MOST_OBJECTS:
                 raise CannotReplay(f"it can reach more than {MOST_OBJECTS:,} objects", path.line)
 
@@ -90,11 +101,15 @@ class Reach:
         self._follow(self.watched.entry(space, name, path), path)
 
     def _watch_items(self, container: Any, path: Path) -> None:
-        if id(container) in self.loose and not {"items", "values"} & self.names.users.keys():
-            for key in container.keys() & {"params", *self.names.users}:
-                self._watch_entry(container, key, path)
+        if id(container) in self.loose:
+            self._watch_entry(container, "params", path)
         else:
             self._follow(self.watched.items(container, path), path)
+
+    def _watch_attributes(self, x: Any, names: Collection[str], is_open: bool, path: Path) -> None:
+        self.watched.size(vars(x), path)  # one that was missing may be added
+        for name in self._used(vars(x), names, is_open):
+            self._watch_entry(vars(x), name, path)
 
     # Each kind of object
 
@@ -103,6 +118,7 @@ class Reach:
         if isinstance(x, Stream) or str(kind.__module__).startswith(_MACHINERY):
             if hasattr(x, "__wrapped__"):  # a replayed step within this one
                 self._follow([x.__wrapped__], path)
+                self._watch_attributes(x, self.names.users, False, path)
         elif isinstance(x, Op):
             rules = [rule.derivative for rule in x.rules.values() if rule]
             self._follow([x.forward, *rules], path)
@@ -118,7 +134,7 @@ class Reach:
             self._follow([x.__self__], path)
         elif inspect.isbuiltin(x) or (callable(x) and is_foreign(kind.__module__)):
             _require_pure(x, "numpy" if isinstance(x, np.ufunc) else None, path)
-        elif not (inspect.ismemberdescriptor(x) or inspect.isgetsetdescriptor(x)):
+        elif kind not in _FIELDS:
             self._visit_instance(x, path)
 
     def _visit_function(self, function: Any, path: Path) -> None:
@@ -133,8 +149,7 @@ class Reach:
                 if name in self.names.users and cell != types.CellType():
                     own = self._path(_START, name)
                     self._follow(self.watched.attribute(cell, "cell_contents", own), own)
-            for name in vars(function).keys() & self.names.users.keys():
-                self._watch_entry(vars(function), name, path)
+            self._watch_attributes(function, self.names.users, self.names.may_be_any, path)
             return
         if is_foreign(home):
             _require_pure(function, home, path)
@@ -145,8 +160,7 @@ class Reach:
         if is_foreign(module.__name__) and module.__name__ not in PURE_MODULES:
             raise CannotReplay(f"it uses `{module.__name__}`, which cannot be watched", path.line)
         is_open = self.names.may_be_any and is_users(module.__name__)
-        for name in self._used(vars(module), self.names.users, is_open):
-            self._watch_entry(vars(module), name, path)
+        self._watch_attributes(module, self.names.users, is_open, path)
 
     def _visit_class(self, kind: type, path: Path) -> None:
         if is_foreign(kind.__module__):
@@ -154,13 +168,13 @@ class Reach:
                 _require_pure(kind, kind.__module__, path)
             return
         if is_users(kind.__module__):
-            self.watched.size(vars(kind), path)
-            for name in self._used(vars(kind), self._names_for(kind), self.names.may_be_any):
-                self._watch_entry(vars(kind), name, path)
-        elif kind not in Tensor.__mro__:  # a program may patch a method of a layer, for one
-            for name in self._used(vars(kind), self._names_for(kind), is_open=False):
-                code = getattr(method := vars(kind)[name], "__code__", None)
-                if code and (code in self.names.our_code or is_users(method.__module__)):
+            self._watch_attributes(kind, self._names_for(kind), self.names.may_be_any, path)
+        else:  # a program may patch a method of a layer, for one
+            for name, method in vars(kind).items():
+                if inspect.isfunction(method) and (
+                    is_users(method.__module__)
+                    or (method.__code__ in self.names.our_code and not _is_tensors_own(kind, name))
+                ):
                     self._watch_entry(vars(kind), name, path)
         self._follow(kind.__bases__, path)
 
@@ -168,8 +182,7 @@ class Reach:
         kind = type(x)
         if not all(map(_is_transparent, kind.__mro__)):
             fix = ". Make it a tensor outside the step" if isinstance(x, np.ndarray) else ""
-            what = f"`{path.text}`" if path.text else "an argument"
-            cause = f"it uses {what}, whose type {kind.__name__} cannot be watched"
+            cause = f"it uses {path.shown}, whose type {kind.__name__} cannot be watched"
             raise CannotReplay(cause + fix, path.line)
         if isinstance(x, Tensor):
             self._visit_tensor(x, path)
@@ -187,19 +200,18 @@ class Reach:
                     own = self._path(path, name)
                     self._follow(self.watched.attribute(x, name, own), own)
         if hasattr(x, "__dict__"):
-            if not isinstance(x, Tensor):
-                self.watched.size(vars(x), path)
             if not isinstance(x, (Tensor, Module)):
                 self.watched.attribute(x, "__dict__", path)
-            members = chain(*vars(x).get("_names", ())) if isinstance(x, Module) else ()
+            if not isinstance(x, Tensor):
+                self.watched.attribute(x, "__class__", path)
+            members = chain(*vars(x).get("_names", ())) if isinstance(x, Module) else ["_value_"]
             is_open = self.names.may_be_any and not isinstance(x, Tensor)
-            for name in self._used(vars(x), {*wanted, *members}, is_open):
-                self._watch_entry(vars(x), name, path)
+            self._watch_attributes(x, {*wanted, *members}, is_open, path)
 
     def _visit_tensor(self, x: Tensor, path: Path) -> None:
         if x.grad_fn is not None:
-            cause = f"it uses `{path.text or 'an argument'}`, whose graph began outside the step"
-            raise CannotReplay(f"{cause}. Detach it", path.line)
+            cause = f"it uses {path.shown}, whose graph began outside the step"
+            raise CannotReplay(f"{cause}. Detach it before the call", path.line)
         self.tensors.append(x)
         self.watched.attribute(x, "_array", path)
         self.watched.attribute(x, "_node", path)
@@ -219,13 +231,22 @@ class Reach:
         return [key for key in space if key in names or (is_open and not key.startswith("__"))]
 
 
+def _is_tensors_own(kind: type, name: str) -> bool:
+    return kind in Tensor.__mro__ and name.startswith("_") and not name.endswith("__")
+
+
 def _is_users_object(x: Any) -> bool:
     return isinstance(x, Module) or is_users(type(x).__module__)
 
 
 def _is_transparent(kind: type) -> bool:
     """Whether its objects hold nothing but what Python code can see, and we can follow."""
-    if kind in _PLAIN_BASES or kind.__module__ in ("abc", "typing", "contextlib"):
+    if kind in (*_PLAIN_BASES, *ATOMS) or kind.__module__ in (
+        "abc",
+        "typing",
+        "contextlib",
+        "enum",
+    ):
         return True
     return not is_foreign(kind.__module__) and not inspect.isbuiltin(vars(kind).get("__new__"))
 

@@ -31,8 +31,9 @@ class Given(NamedTuple):
 
 
 class Recording:
-    def __init__(self, arguments: Arguments, reached: list[Tensor]) -> None:
-        """Note the tensors that the step is about to find."""
+    def __init__(self, arguments: Arguments, reached: list[Tensor], lasting: list[Any]) -> None:
+        """Note the tensors that the step is about to find. It finds the `lasting` objects too."""
+        self.lasting = {id(x) for x in [*lasting, *arguments.containers] if type(x) in (list, dict)}
         self.reached, self.log = reached, Log()
         self.with_grads = [x for x in reached if x._grad is not None]
         self.arrays = self.given(arguments)
@@ -58,6 +59,8 @@ class Recording:
         arrays = [self.arrays[position] for position in self.positions]
         watcher, began = Watcher(self.log, arrays, tuned), memory.tick()
         grads = list(map(grad_of, self.reached))
+        passing = [*arguments.tensors, *map(grad_of, self.with_grads)]  # which `reach` cannot watch
+        forms = list(map(_form, passing))
         result = call(watcher)
         self.streams = list(watcher.streams.values())
         self.changed = [i for i, array in enumerate(arrays) if memory.written_since(array, began)]
@@ -66,6 +69,8 @@ class Recording:
         given = [*arguments.tensors, *self.reached]
         found: dict[int, Any] = {id(x): Given(position) for position, x in enumerate(given)}
         try:
+            if forms != list(map(_form, passing)):
+                raise CannotReplay("it sets `.data` or the like on an argument or an old gradient")
             self.result = self._pattern(result, found)
             self.grads = [
                 (x, self._pattern(x._grad, found))
@@ -81,6 +86,8 @@ class Recording:
         """`x` with something to stand for each tensor."""
         if id(x) in found or isinstance(x, ATOMS):
             return found.get(id(x), x)
+        if id(x) in self.lasting:
+            raise CannotReplay(f"it returns a {type(x).__name__} from outside. Return a copy")
         if type(x) is not Tensor:
             return rebuilt(x, lambda item: self._pattern(item, found))
         view, node = self.log.argument(x), x._history()
@@ -91,6 +98,8 @@ class Recording:
                 "a result or a gradient has a graph that backward could still use. Call backward "
                 "within the step, or run it under no_grad"
             )
+        if x._grad is not None or vars(x):
+            raise CannotReplay("it returns a tensor that has a `.grad` or attributes of its own")
         found[id(x)] = Made(len(self.outputs))
         self.graphs += [(len(self.outputs), node.op)] if node else []
         self.outputs.append(view)
@@ -103,6 +112,11 @@ class Recording:
         earlier = {id(owner) for find in other.log.constants if (owner := find()) is not None}
         if any(id(find()) in earlier for find in self.log.constants):
             raise CannotReplay("it uses a tensor that none of its variables leads to")
+
+
+def _form(x: Tensor) -> list[int]:
+    """What a tensor is made of, apart from its numbers."""
+    return list(map(id, [x._array, x._node, x._grad, *vars(x).values()]))
 
 
 def rebuilt(x: Any, change: Callable[[Any], Any]) -> Any:

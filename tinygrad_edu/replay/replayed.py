@@ -2,6 +2,7 @@
 
 import functools
 import threading
+import types
 import warnings
 from collections.abc import Callable
 from typing import Any, Generic, ParamSpec, TypeVar
@@ -83,7 +84,7 @@ class replay(Generic[P, R]):
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         """So that it can decorate a method."""
-        return self if instance is None else functools.partial(self, instance)
+        return self if instance is None else types.MethodType(self, instance)
 
     def __reduce__(self) -> Any:
         """A copy starts without recordings."""
@@ -112,7 +113,7 @@ class replay(Generic[P, R]):
                 self._credit += FOR_A_REPLAY
                 return result
             if self._may_watch(case):
-                with self._is_watched, ctrl_c_waits():
+                with self._is_watched, ctrl_c_waits(only_once=True):
                     result = self._watch(case, arguments, args, kwargs)
                     return result
         self._credit += FOR_AN_EAGER_CALL
@@ -150,8 +151,8 @@ class replay(Generic[P, R]):
         return None
 
     def _note_changes(self, case: Case, changes: list[Watch]) -> None:
-        text, line = changes[0].path
-        self._reason = CannotReplay(f"`{text or 'an argument'}` keeps changing between calls", line)
+        path = changes[0].path
+        self._reason = CannotReplay(f"{path.shown} keeps changing between calls", path.line)
         if sum(replayer.count for replayer in case.replayers.values()) < SHORT_LIFE:
             holders = {id(change.holder) for change in changes}
             for optimizer in case.reach.found(Optimizer):
@@ -161,7 +162,8 @@ class replay(Generic[P, R]):
     def _watch(self, case: Case | None, arguments: Arguments, args: Any, kwargs: Any) -> Any:
         """The first call shows what the step can reach, and the next two must do the same."""
         start = case.start() if case else ()
-        recording = Recording(arguments, case.reach.tensors if case else [])
+        reached, lasting = (case.reach.tensors, case.reach.found(object)) if case else ([], [])
+        recording = Recording(arguments, reached, lasting)
         tuned = case.tuned if case else []
         result, watcher = recording.watch(
             lambda watcher: watcher.run(self.__wrapped__, args, kwargs), arguments, tuned
@@ -170,14 +172,13 @@ class replay(Generic[P, R]):
         try:
             if watcher.refusal and (case or watcher.refusal.line):
                 raise watcher.refusal
-            if Arguments(args, kwargs).key != arguments.key:
+            if not Arguments(args, kwargs).is_same(arguments):
                 raise CannotReplay("it changes an argument, other than in its numbers, or a mode")
             if case is None or not case.reach.names.covers(watcher.names):
                 self._add_case(case, arguments, watcher.names)
             elif changes := case.reach.watched.changes():
-                text, line = changes[0].path
                 self._drop(case)
-                raise CannotReplay(f"it changes `{text or 'an argument'}`", line)
+                raise CannotReplay(f"it changes {changes[0].path.shown}", changes[0].path.line)
             elif replayer:
                 recording.check_against(replayer.recording)
                 replayer.next_audit *= 10

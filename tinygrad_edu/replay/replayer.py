@@ -16,6 +16,7 @@ from .arguments import Arguments
 from .log import ATOMS, View, leaves
 from .reasons import CannotReplay
 from .recording import Given, Made, Recording, rebuilt
+from .watcher import LIVE_STEP
 
 FIRST_AUDIT = 1000  # after this many replays, and then ten times as many, a call is watched again
 
@@ -38,6 +39,10 @@ class Replayer:
         # Nor may Ctrl-C, which takes effect in Python only, part one write from another.
         in_python = [i for i, step in enumerate(steps) if not step.kernel]
         risky = [i for i in in_python if any(leaves(steps[i].call.result, View))]
+        if any(step.call.name == LIVE_STEP for step in steps[: max(risky, default=0)]):
+            raise CannotReplay(
+                "its optimiser's settings keep changing, and more follows the update"
+            )
         self.has_python = bool(in_python)
         self.to_restore = self._written_by(steps[: max(risky, default=-1) + 1])
         self.is_in_parts = bool(self._written_by(steps[: max(in_python, default=-1) + 1]))
@@ -49,9 +54,10 @@ class Replayer:
 
     def _sort_inputs(self, arguments: Arguments) -> None:
         """The arrays in reach are the same at each call. The arguments' and gradients' vary."""
-        recording, arrays = self.recording, self.recording.given(arguments)
+        recording = self.recording
+        arrays = [x._array for x in [*arguments.tensors, *recording.reached]]
         used = {self.program.slots[each] for each in self.program.used if each.kind == "given"}
-        first_grad = len(arrays) - len(recording.with_grads)
+        first_grad = len(arrays)
         self.steady: list[Any] = [None] * len(recording.positions)  # by block
         self.arguments, self.grads = [], []
         for block in sorted(used):

@@ -43,6 +43,7 @@ _EXITS = {
 }
 # The package's other folders read files, draw and print.
 _PURE_FOLDERS = "kernels core ops tensors autograd nn optim distributions hardware replay runner"
+LIVE_STEP = "optimizer.step"  # in the log, for an optimiser that runs as it is
 
 
 class _LoggedRule(Rule):
@@ -151,7 +152,7 @@ class Watcher:
     def _enter(self, frame: FrameType) -> None:
         code, (_, folder, *_) = frame.f_code, f"{frame.f_globals['__name__']}.".split(".")
         if folder not in ("kernels", "core", "ops"):  # which look at no model and no optimiser
-            self.names.note_our_code(code)
+            self.names.note_our_code(code, frame.f_globals)
         if code in _FORMULAS:
             self._note_formula(frame, frame.f_locals["formula"])
         first = frame.f_locals[code.co_varnames[0]] if code.co_argcount else None
@@ -204,7 +205,7 @@ class Watcher:
             if local["closure"]:
                 raise CannotReplay("its optimiser has a closure, and settings that keep changing")
             grads = [p._grad for p in local["self"]._parameters()]
-            return "optimizer.step", functools.partial(_step_on, local["self"]), grads
+            return LIVE_STEP, functools.partial(_step_on, local["self"]), grads
         return None
 
     def _leave(self, frame: FrameType, result: Any) -> None:

@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from .log import ATOMS, is_same
+from .log import is_atomic, is_same
 from .reasons import Line
 
 
@@ -14,6 +14,10 @@ class Path(NamedTuple):
 
     text: str
     line: Line | None
+
+    @property
+    def shown(self) -> str:
+        return f"`{self.text}`" if self.text else "an argument"
 
 
 class Watch(NamedTuple):
@@ -40,8 +44,10 @@ class Watchlist:
         return self._add(Watch(owner, f"{{}}.{name}", False, path))
 
     def entry(self, space: Any, key: str, path: Path) -> list[Any]:
+        """The value under this key, if there is one."""
         quoted = repr(key).replace("{", "{{").replace("}", "}}")
-        return self._add(Watch(space, f"{{}}[{quoted}]", False, path))
+        look = f"{{}}[{quoted}]" if key in space else f"({quoted} in {{}})"
+        return self._add(Watch(space, look, False, path))
 
     def size(self, container: Any, path: Path) -> None:
         self._add(Watch(container, "len({})", False, path))
@@ -93,7 +99,7 @@ class Watchlist:
         if len(values) != len(self.values[i]):
             return False
         for now, before in zip(values, self.values[i], strict=True):
-            if now is not before and not (isinstance(now, ATOMS) and is_same(now, before)):
+            if now is not before and not (is_atomic(now) and is_same(now, before)):
                 return False
         self._expect(i, values)  # a number may have been computed again, and come out the same
         return True
