@@ -186,7 +186,8 @@ def test_a_step_that_does_more_while_the_settings_keep_changing(name):
             BESIDE_THE_UPDATE[name](trainer.optimizer),
         )
         trainer.train(*batch())
-        step = wrap(lambda x, y, z: (trainer.train(x, y), more("lr", z)))
+        key = "lr"  # so that no line of the step names it
+        step = wrap(lambda x, y, z: (trainer.train(x, y), more(key, z)))
         for i in range(24):
             settings.update(lr=0.1 / (1 + min(i, 8) + (i > 18)), momentum=0.9 * (i > 14))
             try:
