@@ -102,6 +102,8 @@ def test_no_cycles_and_flat_memory(allocated):
             optimizer.step()
         return allocated()
 
+    train(2)
+    gc.collect()  # what compiling leaves behind
     before = train(2500)  # enough to fill the lists that Python keeps of spare tuples
     assert train(200) - before < 200 * 50  # one node kept from each step would be twice this
     assert gc.collect() == 0
@@ -116,7 +118,7 @@ def test_summed_losses_retain_no_activations(allocated):
         total += loss
         sizes.append(allocated())
     assert total.requires_grad
-    assert sizes[-1] - sizes[0] < 200 * 100 * 4  # the smallest activation of one step
+    assert sizes[-1] - sizes[2] < 200 * 100 * 4  # the smallest activation, once all is compiled
 
 
 def test_a_deep_graph_runs_and_is_freed(no_gc):

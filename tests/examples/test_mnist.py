@@ -65,7 +65,8 @@ def test_one_step_is_the_delta_rule(mnist):
 
 def test_the_script_alone_in_an_empty_folder(mnist):
     shutil.copy(EXAMPLES / "mnist.py", ".")
-    command = [sys.executable, "-W", "error", "mnist.py", "--epochs", "4"]
+    expected = [] if tg.compiler_is_on() else ["-W", "ignore:`update` runs eagerly"]
+    command = [sys.executable, "-W", "error", *expected, "mnist.py", "--epochs", "4"]
     subprocess.run(command, check=True, capture_output=True)
     history = read_history("mnist")
     assert list(history[0]) == ["epoch", "loss", "accuracy"] and len(history) == 4

@@ -54,10 +54,11 @@ def _polynomial() -> list[Array]:
 
 
 def _from_table(x: Array) -> Any:
-    """Taylor's series in h = x - a, about the nearest point a of a table."""
+    """Taylor's series in h = x - a, about the point a of a table just below x. From one above,
+    the subtraction would magnify the table's rounding."""
     size = np.minimum(np.abs(x), LIMIT_64)
-    nearest = np.rint(size * STEPS)
-    a = nearest / STEPS
+    below = np.floor(size * STEPS)
+    a = below / STEPS
     h = size - a
     # erf's derivatives are its slope times Hermite polynomials: H(n+1) = 2a·H(n) - 2n·H(n-1).
     series, term, before, hermite = h, h, 0.0, 1.0
@@ -66,7 +67,7 @@ def _from_table(x: Array) -> Any:
         term = term * h / -(n + 1)
         series = series + hermite * term
     slope = 2 / math.sqrt(math.pi) * np.exp(-a * a)
-    return np.copysign(_table().take(nearest.astype(np.intp), mode="clip") + slope * series, x)
+    return np.copysign(_table().take(below.astype(np.intp), mode="clip") + slope * series, x)
 
 
 @functools.cache

@@ -39,8 +39,10 @@ def nll_loss(log_p: Array, labels: Array, weights: Array, is_mean: bool) -> Valu
 
 
 def _nll_share(g: Value, labels: Value, weights: Value, is_mean: bool, shape: Value) -> Patches:
-    n = weights.sum() if is_mean else 1
-    return Patches(shape, (weights * (-g / (n + (n == 0))), _true_class(labels)))
+    if is_mean:
+        n = weights.sum()
+        g = g / np.where(n == 0, 1, n)  # if every sample is ignored
+    return Patches(shape, (weights * -g, _true_class(labels)))
 
 
 nll_loss.rule(
