@@ -1,5 +1,7 @@
 """exp, log and their kin, against Python's own, from the smallest subnormal to infinity."""
 
+import decimal
+import itertools
 import math
 
 import numpy as np
@@ -43,6 +45,18 @@ def exact(name, x):
         return -math.inf if x == (0 if name == "log" else -1) else math.nan
 
 
+@np.vectorize
+def erf_by_series(x):
+    """Slow, but rightly rounded, which the erf of Windows is not: that can be 3 units off."""
+    with decimal.localcontext(prec=60):
+        x, total = decimal.Decimal(x), 0
+        term = x * decimal.Decimal("1.12837916709551257389615890312154517")  # 2 / √π
+        for n in itertools.count():
+            if total == (total := total + term / (2 * n + 1)):
+                return float(total)
+            term *= -x * x / (n + 1)
+
+
 def worst_error(name, got, x):
     """In units of the last place. Zeros, with their signs, inf and NaN must be exact."""
     with np.errstate(all="ignore"):
@@ -52,6 +66,9 @@ def worst_error(name, got, x):
         np.testing.assert_array_equal(got[~is_finite], rounded[~is_finite])
         assert got[truth == 0].tobytes() == rounded[truth == 0].tobytes()
         units = np.spacing(np.minimum(abs(rounded), np.finfo(x.dtype).max / 2))
+        is_in_doubt = (abs(got - truth) > 2 * units) & (abs(x) < 6)
+        if name == "erf" and x.dtype == np.float64 and is_in_doubt.any():
+            truth[is_in_doubt] = erf_by_series(x[is_in_doubt].astype(object))
         return np.max(abs(got - truth)[is_finite] / units[is_finite])
 
 
