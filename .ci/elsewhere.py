@@ -257,7 +257,9 @@ def avx2():
     install(build_wheel(), *FOR_KERNELS)
     # QEMU warns on stderr of each feature that it lacks, so those are left out.
     haswell = "Haswell-noTSX,-pcid,-x2apic,-tsc-deadline,-invpcid"
-    emulated(under_qemu(["qemu-x86_64", "-cpu", haswell], python()), FOR_QEMU)
+    command = under_qemu(["qemu-x86_64", "-cpu", haswell], python())
+    # QEMU 7 reads the lanes that a masked load leaves out, and gets NumPy's own AVX2 code wrong.
+    emulated(command, FOR_QEMU, WITHOUT_GUARD_PAGES="1", NPY_DISABLE_CPU_FEATURES="X86_V3")
 
 
 def locale():

@@ -2,6 +2,7 @@
 
 import ctypes
 import mmap
+import os
 import sys
 
 import numpy as np
@@ -15,7 +16,7 @@ def _forbid(address):
     if sys.platform == "win32":
         no_access, before = 1, ctypes.c_ulong()
         assert ctypes.windll.kernel32.VirtualProtect(address, size, no_access, ctypes.byref(before))
-    else:
+    elif not os.environ.get("WITHOUT_GUARD_PAGES"):
         assert ctypes.CDLL(None).mprotect(address, size, 0) == 0
 
 
